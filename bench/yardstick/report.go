@@ -91,7 +91,7 @@ func (r *report) print(w io.Writer) error {
 		fmt.Fprint(out, figure)
 		for _, subject := range r.subjects {
 			if value, ok := r.median(subject, figure); ok {
-				fmt.Fprintf(out, "\t%.2f", value)
+				fmt.Fprintf(out, "\t%.3f", value)
 			} else {
 				fmt.Fprint(out, "\t-")
 			}
