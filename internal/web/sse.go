@@ -44,10 +44,21 @@ func (s *EventStream) Flush() error {
 	if len(s.pending) == 0 {
 		s.pending = append(s.pending, ": keep-alive\n\n"...)
 	}
-	_ = s.control.SetWriteDeadline(time.Now().Add(StallLimit)) // fails only on a closed connection
-	_, err := s.w.Write(s.pending)
-	if s.pending = nil; err != nil { // an open stream holds no buffer
+	if err := s.write(); err != nil {
 		return err
 	}
 	return s.control.Flush()
+}
+
+// End is the last Flush of a handler that is about to return. The events go out with the end of the response,
+// which saves a packet.
+func (s *EventStream) End() {
+	_ = s.write() // a client that has left is nobody's fault
+}
+
+func (s *EventStream) write() error {
+	_ = s.control.SetWriteDeadline(time.Now().Add(StallLimit)) // fails only on a closed connection
+	_, err := s.w.Write(s.pending)
+	s.pending = nil // an open stream holds no buffer
+	return err
 }

@@ -2,7 +2,6 @@ package events
 
 import (
 	"bytes"
-	"context"
 	"mime"
 	"net/http"
 	"net/url"
@@ -59,18 +58,14 @@ func (d *Door) stream(c *echo.Context, t *teller) error {
 		return c.NoContent(http.StatusNoContent) // which tells an EventSource not to come back
 	}
 	out := web.NewEventStream(c.Response())
-	for addEvents(out, t.batch...); out.Flush() == nil && !t.done(); addEvents(out, t.batch...) {
+	defer out.End()
+	for addEvents(out, t.batch...); !t.done() && out.Flush() == nil; addEvents(out, t.batch...) {
 		if err := t.advance(c.Request().Context()); err != nil {
-			d.breakOff(c, out, err)
+			addEvents(out, d.refusal(c.Request(), err))
 			break
 		}
 	}
 	return nil
-}
-
-func (d *Door) breakOff(c *echo.Context, out *web.EventStream, err error) {
-	addEvents(out, d.refusal(c.Request(), err))
-	_ = out.Flush() // the client may be the one that left
 }
 
 func addEvents(out *web.EventStream, events ...event.Event) {
@@ -96,20 +91,17 @@ func (d *Door) serveSession(c *echo.Context) error {
 		return err
 	}
 
-	now, cancel := context.WithCancel(r.Context())
-	cancel()
 	out := web.NewEventStream(c.Response())
+	defer out.End()
 	for _, run := range runs {
 		t, err := d.newTeller(run, position{})
 		if err == nil {
 			err = r.Context().Err()
 		}
 		if err != nil {
-			d.breakOff(c, out, err)
+			addEvents(out, d.refusal(r, err))
 			break
 		}
-		addEvents(out, t.batch...)
-		_ = t.advance(now) // fails only where there is no more yet
 		if addEvents(out, t.batch...); out.Flush() != nil {
 			break
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/coder/websocket"
@@ -28,6 +29,10 @@ type socket struct {
 	request *http.Request
 	// tasks has a token for each goroutine that answers a command.
 	tasks chan struct{}
+
+	// sending is held for as long as the cork may be shut.
+	sending sync.Mutex
+	cork    *cork
 }
 
 // serve takes commands in the order in which they come, until the client leaves or ctx ends.
@@ -125,10 +130,13 @@ func (s *socket) finish(ref string, err error) {
 // send reports whether the socket is still open. One that is not read is closed, and until then holds
 // up only its own tellers.
 func (s *socket) send(ref string, events ...event.Event) bool {
+	s.sending.Lock()
+	defer s.sending.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), web.StallLimit)
 	defer cancel()
 	for i := range events {
 		events[i].Ref = ref
+		s.cork.shut.Store(i < len(events)-1)
 		if s.conn.Write(ctx, websocket.MessageText, encode(&events[i])) != nil {
 			_ = s.conn.CloseNow()
 			return false
@@ -163,5 +171,7 @@ func (s *socket) close(cause error) {
 	if !errors.Is(cause, context.Canceled) {
 		s.finish("", cause)
 	}
+	s.sending.Lock()
+	defer s.sending.Unlock()
 	_ = s.conn.Close(status, "") // the client may have left first
 }

@@ -20,19 +20,29 @@ type teller struct {
 	batch []event.Event
 }
 
-// newTeller returns a teller whose batch has the first events after the position, if any are known at once.
+// newTeller returns a teller whose batch has all that has happened after the position.
 func (d *Door) newTeller(r *engine.Run, from position) (*teller, error) {
 	t := &teller{prefix: d.Prefix, run: r}
-	switch run := r.Snapshot(); {
+	if err := t.seek(from); err != nil || t.done() {
+		return t, err
+	}
+	now, cancel := context.WithCancel(context.Background())
+	cancel()
+	news, _ := t.follower.Next(now) // fails where there is no more yet, or as advance will
+	return t, t.addAll(news)
+}
+
+func (t *teller) seek(from position) error {
+	switch run := t.run.Snapshot(); {
 	case from == position{}:
-		return t, t.begin()
+		return t.begin()
 	case from.within(run):
 		t.addEntry(run.Until(int(from.entries)))
 		t.batch = t.batch[max(0, int64(len(t.batch))-from.untold):]
 		t.text.told, t.thinking.told = from.text, from.thinking
-		return t, t.follow()
+		return t.follow()
 	default:
-		return t, t.reset()
+		return t.reset()
 	}
 }
 
@@ -64,10 +74,17 @@ func (t *teller) advance(ctx context.Context) error {
 		if news == nil {
 			return err
 		}
-		for _, item := range news {
-			if !t.add(item) {
-				return t.reset()
-			}
+		if err := t.addAll(news); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *teller) addAll(news []engine.Event) error {
+	for _, item := range news {
+		if !t.add(item) {
+			return t.reset()
 		}
 	}
 	return nil

@@ -81,7 +81,8 @@ func (d *Door) serveSocket(c *echo.Context) error {
 			return err
 		}
 	}
-	conn, err := websocket.Accept(c.Response(), r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // see web.AllowsOrigin
+	out := new(cork)
+	conn, err := websocket.Accept(corked{c.Response(), out}, r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // see web.AllowsOrigin
 	if err != nil {
 		return nil // Accept has answered
 	}
@@ -95,7 +96,7 @@ func (d *Door) serveSocket(c *echo.Context) error {
 		ctx, release = d.Admit(ctx, readToken(ctx, conn))
 		defer release()
 	}
-	s := &socket{door: d, conn: conn, request: r.WithContext(ctx), tasks: make(chan struct{}, maxTasks)}
+	s := &socket{door: d, conn: conn, cork: out, request: r.WithContext(ctx), tasks: make(chan struct{}, maxTasks)}
 	if err := web.Authorize(ctx, d.Scope); fault.Is(err, fault.Unauthenticated) {
 		s.close(fault.New(fault.Unauthenticated, `the first message must be {"type": "auth", "token": TOKEN}, with a valid token`))
 	} else if err != nil {

@@ -117,7 +117,7 @@ func (d *Door) stream(c *echo.Context, a *answer) error {
 	if err != nil {
 		s.add(d.refusalOf(c.Request(), err).body())
 	}
-	_ = s.out.Flush() // a client that has left is nobody's fault
+	s.out.End()
 	return nil
 }
 
