@@ -38,7 +38,9 @@ func (e *Engine) placeAfter(ctx context.Context, request *Request, earlier *Earl
 	var err error
 	at, found := earlier.Place, true
 	if at.Session == "" {
-		if at, found, err = e.Journal.Thread(ctx, memory.ThreadKey(request.Caller.Name, earlier.Asked, earlier.Answer)); err != nil {
+		// A query that can be canceled starts two goroutines, which costs more than this one does.
+		key := memory.ThreadKey(request.Caller.Name, earlier.Asked, earlier.Answer)
+		if at, found, err = e.Journal.Thread(context.WithoutCancel(ctx), key); err != nil {
 			return nil, err
 		}
 	}

@@ -33,7 +33,12 @@ func ReadBody(r *http.Request) ([]byte, error) { return ReadUpTo(r, MaxBody) }
 
 // ReadUpTo is [ReadBody] with another limit.
 func ReadUpTo(r *http.Request, limit int64) ([]byte, error) {
-	var body bytes.Buffer
+	return ReadInto(new(bytes.Buffer), r, limit)
+}
+
+// ReadInto is [ReadUpTo] with a buffer to use again. The result is good until that is done.
+func ReadInto(body *bytes.Buffer, r *http.Request, limit int64) ([]byte, error) {
+	body.Reset()
 	var err error = &http.MaxBytesError{}
 	if r.ContentLength <= limit {
 		body.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead)

@@ -3,7 +3,6 @@
 package openai
 
 import (
-	"bytes"
 	"log/slog"
 	"net/http"
 
@@ -82,14 +81,10 @@ func (d *Door) complete(c *echo.Context) error {
 
 // accept hands a request to the engine. The answer that is awaited holds nothing of its history.
 func (d *Door) accept(r *http.Request) (*answer, error) {
-	body, err := web.ReadBody(r)
+	ctx, caller := r.Context(), access.From(r.Context())
+	in, err := d.resent.read(caller.Name, r)
 	if err != nil {
 		return nil, err
-	}
-	ctx, caller := r.Context(), access.From(r.Context())
-	in, err := d.resent.decode(caller.Name, bytes.TrimPrefix(body, []byte("\ufeff")))
-	if err != nil {
-		return nil, fault.New(fault.Invalid, "the request cannot be read: %s", jsonx.Explain(err))
 	}
 	schema, err := in.check()
 	if err != nil {

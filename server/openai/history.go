@@ -2,10 +2,6 @@ package openai
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/binary"
-	"hash"
 	"slices"
 	"strings"
 
@@ -21,16 +17,16 @@ type history struct {
 	// instructions are the system messages. They are no part of what a conversation is known by, since
 	// front ends put the time of day in them.
 	instructions string
-	past, fresh  []message
+	past, fresh  []*message
 	// asked is the fingerprint of the past without its last answer, and whole that of everything.
 	asked, whole string
 }
 
 func readHistory(user string, messages []message) (*history, error) {
 	var instructions []string
-	said := make([]message, 0, len(messages))
-	for i, m := range messages {
-		switch m.Role {
+	said := make([]*message, 0, len(messages))
+	for i := range messages {
+		switch m := &messages[i]; m.Role {
 		case "system", "developer":
 			instructions = append(instructions, m.Content.text)
 		case "assistant":
@@ -51,20 +47,19 @@ func readHistory(user string, messages []message) (*history, error) {
 	}
 
 	h := &history{instructions: join(instructions...), past: said[:split], fresh: said[split:]}
-	f := fingerprint{hash: sha256.New()}
-	f.text(user)
-	for i := range said {
+	f := newFingerprint(user)
+	for i, m := range said {
 		if i == split-1 {
 			h.asked = f.String()
 		}
-		f.message(&said[i])
+		f.add(m)
 	}
 	h.whole = f.String()
 	return h, nil
 }
 
 // lastOtherThanUser returns -1 if all the messages are the user's.
-func lastOtherThanUser(said []message) int {
+func lastOtherThanUser(said []*message) int {
 	at := len(said) - 1
 	for at >= 0 && said[at].Role == "user" {
 		at--
@@ -74,15 +69,17 @@ func lastOtherThanUser(said []message) int {
 
 // appendAnswer joins an answer to the one that it continues: one straight before it, or one that stopped for
 // an approval. The notice and the word that answered it were never the model's to see.
-func appendAnswer(said []message, m message) []message {
+func appendAnswer(said []*message, m *message) []*message {
 	at := lastOtherThanUser(said)
 	if at < 0 || said[at].Role != "assistant" || said[at].ToolCalls != nil {
 		return append(said, m)
 	}
 	before, _, noticed := cutNotice(said[at].Content.text)
-	if at == len(said)-1 || noticed && wordOf(&said[len(said)-1]) != "" {
-		m.Content.text = join(before, m.Content.text)
-		said = said[:at]
+	if at == len(said)-1 || noticed && wordOf(said[len(said)-1]) != "" {
+		joined := *m
+		joined.Content.text = join(before, m.Content.text)
+		joined.seal()
+		return append(said[:at], &joined)
 	}
 	return append(said, m)
 }
@@ -92,7 +89,7 @@ func join(texts ...string) string {
 	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), memory.ReplyGap)
 }
 
-func (h *history) last() *message { return &h.fresh[len(h.fresh)-1] }
+func (h *history) last() *message { return h.fresh[len(h.fresh)-1] }
 
 // answer is the last thing that was said before the new message.
 func (h *history) answer() string {
@@ -147,32 +144,4 @@ func (h *history) lines() (lines []memory.Line, _ error) {
 		}
 	}
 	return lines, nil
-}
-
-// fingerprint hashes messages so that no two lists of them look alike.
-type fingerprint struct {
-	hash   hash.Hash
-	buffer []byte
-}
-
-func (f *fingerprint) text(texts ...string) {
-	f.buffer = binary.AppendUvarint(f.buffer[:0], uint64(len(texts)))
-	for _, text := range texts {
-		f.buffer = append(binary.AppendUvarint(f.buffer, uint64(len(text))), text...)
-	}
-	f.hash.Write(f.buffer)
-}
-
-func (f *fingerprint) message(m *message) {
-	f.text(m.Role, strings.TrimSpace(m.Content.text), m.ToolCallID)
-	for _, p := range m.Content.attachments {
-		f.text(p.Type, p.ImageURL.URL, p.File.Name, p.File.Data, p.Audio.Data)
-	}
-	for _, call := range m.ToolCalls {
-		f.text(call.Function.Name, call.Function.Arguments)
-	}
-}
-
-func (f *fingerprint) String() string {
-	return base64.RawURLEncoding.EncodeToString(f.hash.Sum(nil)[:18])
 }

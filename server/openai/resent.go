@@ -2,13 +2,16 @@ package openai
 
 import (
 	"bytes"
+	"net/http"
 	"slices"
 	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/jsonx"
+	"github.com/cast-runtime/cast/internal/web"
 )
 
 // The openings of this many requests are kept, if their size is within these bounds.
@@ -29,10 +32,13 @@ func (l *messageList) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 	l.start = int(in.InputOffset())
 	err := json.UnmarshalDecode(in, &l.all)
 	l.end = int(in.InputOffset()) - len("]")
+	for i := range l.all {
+		l.all[i].seal()
+	}
 	return err
 }
 
-// opening is a request's body up to the end of its last message. It is never changed.
+// opening is a request's body up to the end of its last message. Whoever takes one may add to it.
 type opening struct {
 	caller   string
 	body     []byte
@@ -46,17 +52,37 @@ type resent struct {
 	openings []*opening
 }
 
-// decode keeps body, and the messages that it returns. The caller must change neither.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func (r *resent) read(caller string, from *http.Request) (*request, error) {
+	buffer := buffers.Get().(*bytes.Buffer)
+	body, err := web.ReadInto(buffer, from, web.MaxBody)
+	if buffer.Cap() <= 2*largestOpening {
+		defer buffers.Put(buffer)
+	}
+	if err != nil {
+		return nil, err
+	}
+	in, err := r.decode(caller, bytes.TrimPrefix(body, []byte("\ufeff")))
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "the request cannot be read: %s", jsonx.Explain(err))
+	}
+	return in, nil
+}
+
+// decode keeps the messages that it returns, so the caller must not change them. It keeps nothing of body.
 func (r *resent) decode(caller string, body []byte) (*request, error) {
-	in := r.take(caller, body).resume(body)
+	o := r.take(caller, body)
+	in := o.resume(body)
 	if in == nil {
-		in = &request{}
+		in, o = &request{}, &opening{caller: caller}
 		if err := jsonx.Unmarshal(body, in); err != nil {
 			return nil, err
 		}
 	}
 	if list := in.Messages; len(list.all) > 0 && list.end >= smallestOpening && len(body) <= largestOpening {
-		r.keep(&opening{caller, bytes.TrimRight(body[:list.end], " \t\r\n"), list})
+		o.body, o.messages = append(o.body, bytes.TrimRight(body[len(o.body):list.end], " \t\r\n")...), list
+		r.keep(o)
 	}
 	return in, nil
 }
@@ -94,7 +120,7 @@ func (o *opening) resume(body []byte) *request {
 	if jsonx.Unmarshal(short, &in) != nil || in.Messages.start != o.messages.start {
 		return nil
 	}
-	in.Messages.all = slices.Concat(o.messages.all, in.Messages.all[1:])
+	in.Messages.all = append(o.messages.all, in.Messages.all[1:]...) //nolint:gocritic // earlier requests see only their own part
 	in.Messages.end += len(body) - len(short)
 	return &in
 }

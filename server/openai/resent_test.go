@@ -28,6 +28,7 @@ func TestAResentHistoryIsReadAsAFreshOneIs(t *testing.T) {
 			var want request
 			wantErr := jsonx.Unmarshal(body, &want)
 			got, err := decoder.decode("", body)
+			clear(body) // as the next request would overwrite it
 			if fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && !reflect.DeepEqual(*got, want) {
 				t.Fatalf("got %.40v and %v, want %.40v and %v", got, err, want, wantErr)
 			}

@@ -1,6 +1,8 @@
 package openai
 
 import (
+	"crypto/sha256"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -37,6 +39,8 @@ type message struct {
 		} `json:"function"`
 	} `json:"tool_calls"`
 	ToolCallID string `json:"tool_call_id"`
+
+	digest [sha256.Size]byte
 }
 
 // content is a string or a list of parts. The text parts are joined, and the others kept in order.
