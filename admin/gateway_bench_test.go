@@ -1,8 +1,16 @@
 package admin_test
 
 import (
+	"bufio"
+	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -12,13 +20,14 @@ import (
 	"github.com/cast-runtime/cast/internal/mcptest"
 )
 
-// BenchmarkGateway calls a server on stdio, as BenchmarkCall in tools/mcp does with no gateway. The status is
-// what any request costs.
+// BenchmarkGateway calls one server on stdio in three ways: bare, through the least that a durable gateway could
+// be, and through Cast. The status is what any request costs.
 func BenchmarkGateway(b *testing.B) {
+	program := mcptest.Program(b, mcptest.Everything)
 	a := ct.Start(b, ct.Options{
 		Config: "tools: {mcp: [{server: it}, {server: shop}]}\nharness: {permissions: {mcp: always-allow}}",
 		Files: map[string]string{
-			"mcp/it.yaml":   fmt.Sprintf("command: [%q]", mcptest.Program(b, mcptest.Everything)),
+			"mcp/it.yaml":   fmt.Sprintf("command: [%q]", program),
 			"mcp/shop.yaml": "url: " + mcptest.StartShop(b, mcptest.Catalog(5000)...).URL,
 		},
 		Env: map[string]string{"CAST_LOG_LEVEL": "warn"}, Binary: true,
@@ -26,12 +35,7 @@ func BenchmarkGateway(b *testing.B) {
 	transport := &http.Transport{MaxIdleConnsPerHost: 64}
 	defer transport.CloseIdleConnections()
 	c := &client.Client{URL: a.URL, Token: ct.AdminToken, Transport: transport}
-	call := func(b *testing.B) {
-		result, err := c.CallAction(b.Context(), "mcp:it:greet", client.CallRequest{Arguments: client.JSON(`{"name":"Ada"}`)}, nil)
-		if result.Text != "Hi Ada" {
-			b.Error(result, err)
-		}
-	}
+	call, bare := greetThrough(c), bareGreeter(b, program)
 	search := func(b *testing.B) {
 		if found, err := c.SearchActions(b.Context(), &client.SearchActionsOptions{Q: "create issue"}); len(found.Items) != 10 {
 			b.Error(found, err)
@@ -40,6 +44,8 @@ func BenchmarkGateway(b *testing.B) {
 	search(b)
 	b.Run("status", withMedian(func(b *testing.B) { _, _ = c.GetGatewayStatus(b.Context()) }))
 	b.Run("search", withMedian(search))
+	b.Run("bare", withMedian(func(b *testing.B) { bare(b) }))
+	b.Run("floor", withMedian(greetThrough(&client.Client{URL: startFloor(b, bare), Transport: transport})))
 	b.Run("call", withMedian(call))
 	b.Run("calls at once", func(b *testing.B) {
 		b.SetParallelism(8)
@@ -49,6 +55,60 @@ func BenchmarkGateway(b *testing.B) {
 			}
 		})
 	})
+}
+
+func greetThrough(c *client.Client) func(*testing.B) {
+	return func(b *testing.B) {
+		result, err := c.CallAction(b.Context(), "mcp:it:greet", client.CallRequest{Arguments: client.JSON(`{"name":"Ada"}`)}, nil)
+		if result.Text != "Hi Ada" {
+			b.Error(result, err)
+		}
+	}
+}
+
+// bareGreeter starts the server, and returns a function that makes the call with one write and one read.
+func bareGreeter(b *testing.B, program string) func(*testing.B) []byte {
+	process := exec.CommandContext(b.Context(), program)
+	requests, _ := process.StdinPipe()
+	output, _ := process.StdoutPipe()
+	if err := process.Start(); err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { _ = process.Wait() })
+	answers, id := bufio.NewScanner(output), 0
+	return func(b *testing.B) []byte {
+		id++
+		fmt.Fprintf(requests, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"greet","arguments":{"name":"Ada"},"_meta":{`+
+			`"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{},`+
+			`"io.modelcontextprotocol/clientInfo":{"name":"cast","version":"dev"}}}}`+"\n", id)
+		if !answers.Scan() || !bytes.Contains(answers.Bytes(), []byte("Hi Ada")) {
+			b.Error(answers.Text(), answers.Err())
+		}
+		return answers.Bytes()
+	}
+}
+
+// startFloor serves a relay that syncs the request before the call and the result after it, and does nothing
+// else. It overwrites one block of its file, which is the cheapest write that a disk takes.
+func startFloor(b *testing.B, greet func(*testing.B) []byte) (url string) {
+	journal, err := os.Create(filepath.Join(b.TempDir(), "journal"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { _ = journal.Close() })
+	store := func(data []byte) {
+		if _, err := journal.WriteAt(data, 0); errors.Join(err, journal.Sync()) != nil {
+			b.Error("the journal cannot be written")
+		}
+	}
+	relay := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		request, _ := io.ReadAll(r.Body)
+		store(request)
+		store(greet(b))
+		_, _ = io.WriteString(w, `{"text":"Hi Ada"}`)
+	}))
+	b.Cleanup(relay.Close)
+	return relay.URL
 }
 
 // withMedian also reports the middle time, which other work on the machine disturbs less than the mean.
