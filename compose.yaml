@@ -46,6 +46,7 @@ services:
     ports: ["127.0.0.1:9090:9090"]
     volumes:
       - ./docker/prometheus.yaml:/etc/prometheus/prometheus.yml:ro
+      - ./monitoring/alerts.yaml:/etc/prometheus/alerts.yaml:ro
       - prometheus:/prometheus
     environment: [METRICS_TOKEN]
     # Prometheus takes a token from a file, not from its environment.

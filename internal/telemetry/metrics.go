@@ -56,6 +56,8 @@ func newMetrics(version string) *metrics {
 			Name: "cast_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": version},
 		})
 		build.Set(1)
+		// Prometheus sees no increase in a series' first sample, and one refusal is worth an alert.
+		m.rejected.WithLabelValues("busy")
 		r := prometheus.NewRegistry()
 		r.MustRegister(all...)
 		r.MustRegister(m.active, build, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
