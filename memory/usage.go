@@ -37,8 +37,8 @@ func (j *Journal) SessionUsage(ctx context.Context, session string) (chat.Usage,
 
 // DailyUsage returns up to limit days on which anything was used, from the date last backwards.
 func (j *Journal) DailyUsage(ctx context.Context, last string, limit int) ([]DayUsage, error) {
-	return db.All(ctx, j.db, (*DayUsage).fields, `SELECT day, input_tokens, output_tokens, cost, unpriced
-		FROM daily_usage WHERE day <= ? ORDER BY day DESC LIMIT ?`, last, limit)
+	return db.All(ctx, j.db, (*DayUsage).fields, `SELECT day, SUM(input_tokens), SUM(output_tokens), SUM(cost), COUNT(*) FILTER (WHERE unpriced) > 0
+		FROM daily_usage WHERE day <= ? GROUP BY day ORDER BY day DESC LIMIT ?`, last, limit)
 }
 
 // AddUsage counts a model call that belongs to no run.
@@ -75,10 +75,10 @@ func (t *tally) add(day Day, usage chat.Usage) {
 
 func (t *tally) Flush(tx *db.Tx) error {
 	for day, u := range t.days {
-		err := tx.Exec(`INSERT INTO daily_usage AS d (day, input_tokens, output_tokens, cost, unpriced) VALUES (?, ?, ?, ?, ?)
-			ON CONFLICT (day) DO UPDATE SET input_tokens = d.input_tokens + excluded.input_tokens,
+		err := tx.Exec(`INSERT INTO daily_usage AS d (day, replica, input_tokens, output_tokens, cost, unpriced) VALUES (?, ?, ?, ?, ?, ?)
+			ON CONFLICT (day, replica) DO UPDATE SET input_tokens = d.input_tokens + excluded.input_tokens,
 			output_tokens = d.output_tokens + excluded.output_tokens, cost = d.cost + excluded.cost,
-			unpriced = d.unpriced OR excluded.unpriced`, day.String(), u.InputTokens, u.OutputTokens, u.Cost, u.Unpriced)
+			unpriced = d.unpriced OR excluded.unpriced`, day.String(), tx.Replica(), u.InputTokens, u.OutputTokens, u.Cost, u.Unpriced)
 		if err != nil {
 			return err
 		}

@@ -32,6 +32,8 @@ type Config struct {
 	DataPath  string `env:"CAST_DATA_PATH"`
 	Workspace string `env:"CAST_WORKSPACE"`
 
+	DatabaseURL string `env:"DATABASE_URL"`
+
 	BuilderModel string `env:"CAST_BUILDER_MODEL"`
 	BuilderPath  string `env:"CAST_BUILDER_PATH"`
 
@@ -87,10 +89,10 @@ func ParseConfig(environ []string) (Config, error) {
 		return c, err
 	}
 	// A value from a mounted file or a Windows .env often ends in a line break, which no header can carry.
-	for _, value := range []*string{&c.AuthToken, &c.AdminToken, &c.MetricsToken, &c.SecretKey, &c.PublicURL, &c.OAuthIssuer, &c.OAuthAudience} {
+	for _, value := range []*string{&c.AuthToken, &c.AdminToken, &c.MetricsToken, &c.SecretKey, &c.DatabaseURL, &c.PublicURL, &c.OAuthIssuer, &c.OAuthAudience} {
 		*value = strings.TrimSpace(*value)
 	}
-	return c, errors.Join(c.check(), c.settlePaths())
+	return c, errors.Join(c.check(), c.checkReplica(), c.settlePaths())
 }
 
 // Address is where the server listens.

@@ -40,6 +40,8 @@ func (s *Server) refusal(method, route string) error {
 		return nil
 	case s.replaced.Load():
 		return errRestarting
+	case s.db.Ready() != nil && route != "/metrics": // it may have missed an edit or a revocation
+		return s.db.Ready()
 	case !s.frozen, route == "/ready", route == "/admin/freeze", route == "/admin/backup" && method == http.MethodGet:
 		return nil
 	}

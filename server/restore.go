@@ -7,7 +7,6 @@ import (
 
 	"github.com/cast-runtime/cast/control/backup"
 	"github.com/cast-runtime/cast/internal/access"
-	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
 )
 
@@ -80,7 +79,7 @@ func (s *Server) commit(ctx context.Context, staged *backup.Staged, actor string
 	if err := s.control.HandOver(ctx, staged.DB, s.starter()); err != nil {
 		return err
 	}
-	database, err := db.Open(s.config.DataPath)
+	database, err := s.openDatabase(ctx)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package server
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -116,34 +115,6 @@ func (s *Server) close() {
 		cancel()
 	}
 	s.closers = nil
-}
-
-func (s *Server) openStorage(ctx context.Context) (err error) {
-	for _, name := range ownSecrets() {
-		s.masker.Add(s.config.Env[name])
-	}
-	if s.db, err = db.Open(s.config.DataPath); err != nil {
-		return fmt.Errorf("the data folder (CAST_DATA_PATH): %w", err)
-	}
-	s.onClose(func(context.Context) { s.logFailure("close the database", s.db.Close()) })
-	s.archiver = &backup.Archiver{DB: s.db, DataDir: s.config.DataPath, AgentDir: s.config.AgentPath, Log: s.log}
-	if err := s.archiver.Finish(ctx); err != nil {
-		return fmt.Errorf("finish a restore: %w", err)
-	}
-	s.vault, err = secrets.Open(ctx, secrets.Options{
-		DB: s.db, Env: s.config.Env, Own: isOwn, Fixed: isFixed, Masker: &s.masker, Changed: s.roster.Review,
-		Key: func() (string, error) { return s.secret(s.config.SecretKey, "secret.key") },
-	})
-	return err
-}
-
-// secret returns the value that the operator gave, or else the one kept in a file of the data folder.
-func (s *Server) secret(given, file string) (value string, err error) {
-	if value = given; value == "" {
-		value, err = secrets.FromFile(filepath.Join(s.config.DataPath, file))
-	}
-	s.masker.Add(value)
-	return value, err
 }
 
 func (s *Server) startTelemetry(ctx context.Context) (err error) {

@@ -33,19 +33,18 @@ type Report struct {
 // CheckUnused refuses to go on if the agent has data of its own, which a restore would destroy.
 func CheckUnused(ctx context.Context, q db.Querier) error {
 	// Rows in any other table, present or future, count as data.
-	filledAtStart := map[string]int{
+	filledAtStart := map[db.Table]int{
 		"snapshots": 1, "audit": math.MaxInt, "blobs": math.MaxInt, "revisions": math.MaxInt, "folder": 1, "mcp_names": math.MaxInt,
 	}
-	tables, err := db.Tables(ctx, q)
-	for _, table := range tables {
-		if used, err := table.Exceeds(ctx, q, filledAtStart[table.Name]); err != nil {
+	for _, table := range db.Tables() {
+		if used, err := table.Exceeds(ctx, q, filledAtStart[table]); err != nil {
 			return err
 		} else if used {
 			return fault.New(fault.Conflict, "this agent has its own %s, which a restore would destroy: back it up, and add ?force=true",
-				strings.ReplaceAll(table.Name, "_", " "))
+				strings.ReplaceAll(string(table), "_", " "))
 		}
 	}
-	return err
+	return nil
 }
 
 // Commit replaces the whole of a database, which nothing else may be using, in one transaction. That is the

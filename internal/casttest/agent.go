@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/cast-runtime/cast/internal/clock"
+	"github.com/cast-runtime/cast/internal/dbtest"
 	"github.com/cast-runtime/cast/internal/fakemodel"
 	"github.com/cast-runtime/cast/server"
 )
@@ -44,6 +45,8 @@ type Options struct {
 	Binary bool
 	// Clock replaces the system's, for a server that is not a Binary.
 	Clock clock.Clock
+	// Database is a DATABASE_URL. The default is the kind of database that [dbtest] chooses.
+	Database string
 }
 
 // Agent is a server under test. As a client, it has the owner's chat token.
@@ -56,10 +59,11 @@ type Agent struct {
 	// Env can be changed between a stop and a start.
 	Env map[string]string
 
-	binary bool
-	clock  clock.Clock
-	output lockedBuffer
-	stop   func(kill bool)
+	binary  bool
+	clock   clock.Clock
+	output  lockedBuffer
+	stop    func(kill bool)
+	process *os.Process
 }
 
 // Start runs a server until the test ends.
@@ -93,14 +97,23 @@ func Prepare(t testing.TB, options Options) *Agent {
 		a.Env["CAST_WORKSPACE"] = a.Workspace
 		WriteFiles(t, a.Workspace, options.Workspace)
 	}
+	if options.Database != "" {
+		a.usePostgres(options.Database)
+	} else if dbtest.OnPostgres() {
+		a.usePostgres(dbtest.Common(t).NewURL(t))
+	}
 	maps.Copy(a.Env, options.Env)
-	t.Cleanup(func() {
+	a.stopWithTest()
+	return a
+}
+
+func (a *Agent) stopWithTest() {
+	a.T.Cleanup(func() {
 		a.Stop()
-		if t.Failed() {
-			t.Logf("the server's output:\n%s", a.Output())
+		if a.T.Failed() {
+			a.T.Logf("the server's output:\n%s", a.Output())
 		}
 	})
-	return a
 }
 
 // Start starts the server, on a new port, and fails the test if it does not come up.

@@ -81,6 +81,7 @@ func (a *Agent) startProcess(environ []string) (string, error) {
 	if err := cmd.Start(); err != nil {
 		return "", err
 	}
+	a.process = cmd.Process
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
 	select {

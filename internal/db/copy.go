@@ -2,90 +2,69 @@ package db
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 )
 
 // Snapshot writes the database as it is at one moment to a new SQLite file, while writes go on.
-func (d *DB) Snapshot(ctx context.Context, path string) error {
-	// The readers' connections may write nothing at all, not even another file.
-	source, err := sql.Open("sqlite3", d.source+"&mode=ro")
-	if err != nil {
-		return err
+func (d *DB) Snapshot(ctx context.Context, path string) error { return d.store.snapshot(ctx, path) }
+
+// Table is the name of a table that holds an agent's data.
+type Table string
+
+// Tables lists those of both kinds of database, each after the ones that it refers to.
+func Tables() (tables []Table) {
+	files, _ := migrations.ReadDir("migrations") // they are part of the program
+	for _, file := range files {
+		if forPostgresAlone(file.Name()) {
+			continue
+		}
+		script, _ := migrations.ReadFile("migrations/" + file.Name())
+		for line := range strings.Lines(string(script)) {
+			if definition, found := strings.CutPrefix(line, "CREATE TABLE "); found {
+				tables = append(tables, Table(strings.Fields(definition)[0]))
+			}
+		}
 	}
-	_, err = source.ExecContext(ctx, `VACUUM INTO ?`, path)
-	return errors.Join(explain(err), source.Close())
-}
-
-// Table is a table that holds data.
-type Table struct {
-	Name string
-	// virtual marks a full-text index. Its rows are read and written through it, never in its shadow tables.
-	virtual bool
-}
-
-// Tables lists the tables, each after those that were made before it, and the virtual ones last.
-func Tables(ctx context.Context, q Querier) ([]Table, error) {
-	return All(ctx, q, func(t *Table) []any { return []any{&t.Name, &t.virtual} },
-		`SELECT s.name, l.type = 'virtual' FROM sqlite_schema s JOIN pragma_table_list l ON l.name = s.name
-		WHERE l.type IN ('table', 'virtual') AND s.name NOT LIKE 'sqlite\_%' ESCAPE '\' AND s.name <> 'migrations'
-		ORDER BY 2, s.rowid`)
+	return tables
 }
 
 // Exceeds reports whether the table has more than n rows.
 func (t Table) Exceeds(ctx context.Context, q Querier, n int) (bool, error) {
-	_, found, err := One(ctx, q, Column[int], `SELECT 1 FROM `+quote(t.Name)+` LIMIT 1 OFFSET ?`, n)
+	_, found, err := One(ctx, q, Column[int], `SELECT 1 FROM `+string(t)+` LIMIT 1 OFFSET ?`, n)
 	return found, err
 }
 
-// Replace gives every table the rows that it has in another database. Only rows are taken, one at a time:
-// the schema stays the one that the migrations made.
+// Replace gives every table the rows that it has in another database, of either kind. Only rows are taken, one at
+// a time: the schema stays the one that the migrations made.
 func (tx *Tx) Replace(ctx context.Context, from Querier) error {
-	tables, err := Tables(ctx, tx)
-	if err != nil {
-		return err
-	}
-	if _, err := tx.conn.ExecContext(ctx, `PRAGMA defer_foreign_keys = ON`); err != nil {
-		return err
-	}
+	tables := Tables()
 	for _, t := range slices.Backward(tables) {
-		if err := tx.Exec(`DELETE FROM ` + quote(t.Name)); err != nil {
+		if _, err := tx.Count(`DELETE FROM ` + string(t)); err != nil {
 			return err
 		}
 	}
 	for _, t := range tables {
 		if err := tx.copyTable(ctx, t, from); err != nil {
-			return fmt.Errorf("table %s: %w", t.Name, err)
+			return fmt.Errorf("table %s: %w", t, err)
 		}
 	}
 	return nil
 }
 
 func (tx *Tx) copyTable(ctx context.Context, t Table, from Querier) error {
-	columns, err := All(ctx, tx, Column[string], `SELECT name FROM pragma_table_info(?)`, t.Name)
+	columns, err := tx.columns(ctx, t)
 	if err != nil {
 		return err
 	}
-	for i := range columns {
-		columns[i] = quote(columns[i])
-	}
-	if t.virtual {
-		columns = append(columns, "rowid")
-		// It is emptied again, since triggers on the other tables may have filled it.
-		if err := tx.Exec(`DELETE FROM ` + quote(t.Name)); err != nil {
-			return err
-		}
-	}
 	list := strings.Join(columns, ", ")
-	rows, err := from.Query(ctx, `SELECT `+list+` FROM `+quote(t.Name))
+	rows, err := from.Query(ctx, `SELECT `+list+` FROM `+string(t))
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
-	insert := `INSERT INTO ` + quote(t.Name) + ` (` + list + `) VALUES (?` + strings.Repeat(", ?", len(columns)-1) + `)`
+	insert := `INSERT INTO ` + string(t) + ` (` + list + `) VALUES (?` + strings.Repeat(", ?", len(columns)-1) + `)`
 	values, fields := make([]any, len(columns)), make([]any, len(columns))
 	for i := range values {
 		fields[i] = &values[i]
@@ -98,7 +77,17 @@ func (tx *Tx) copyTable(ctx context.Context, t Table, from Querier) error {
 			return err
 		}
 	}
-	return rows.Err()
+	return explainPostgres(rows.Err())
 }
 
-func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+func (tx *Tx) columns(ctx context.Context, t Table) ([]string, error) {
+	rows, err := tx.Query(ctx, `SELECT * FROM `+string(t)+` LIMIT 0`)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return rows.Columns()
+}

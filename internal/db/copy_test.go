@@ -1,54 +1,61 @@
 package db_test
 
 import (
+	"fmt"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/cast-runtime/cast/internal/db"
+	"github.com/cast-runtime/cast/internal/dbtest"
 )
 
-// The tables are of kinds that no migration has, so that a backup is known to cover them too.
-func TestASnapshotReplacesEveryTable(t *testing.T) {
-	run := func(d *db.DB, statements ...string) {
-		t.Helper()
-		for _, statement := range statements {
-			if err := d.Write(func(tx *db.Tx) error { return tx.Exec(statement) }); err != nil {
-				t.Fatal(err)
-			}
+func openSQLite(t *testing.T, dir string) *db.DB {
+	t.Helper()
+	d, err := db.Open(dir)
+	must(t, err)
+	t.Cleanup(func() { _ = d.Close() })
+	return d
+}
+
+func TestEveryTableIsListed(t *testing.T) {
+	made, err := db.All(t.Context(), openSQLite(t, t.TempDir()), db.Column[db.Table],
+		`SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> 'migrations' ORDER BY rowid`)
+	if !slices.Equal(made, db.Tables()) {
+		t.Errorf("the database has %v (%v), and a backup %v", made, err, db.Tables())
+	}
+}
+
+func TestASnapshotGoesToPostgresAndBack(t *testing.T) {
+	dbtest.Once(t)
+	const rows = 2500 // more than are sent at once
+	source := openSQLite(t, t.TempDir())
+	must(t, source.Write(func(tx *db.Tx) (err error) {
+		for n := 0; n < rows && err == nil; n++ {
+			err = tx.Exec(`INSERT INTO runs (id, session_id, turn, owner, revision, state, created_at, updated_at, input_tokens, output_tokens, cost, unpriced)
+				VALUES (?, 's', NULLIF(?, 0), 'é', '', 'completed', 1798761600000000, 0, 0, 0, 0.1, TRUE)`, fmt.Sprint(n), n)
 		}
-	}
-	open := func(dir string) *db.DB {
-		d, err := db.Open(dir)
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { _ = d.Close() })
-		return d
-	}
-	source, target, dir := open(t.TempDir()), open(t.TempDir()), t.TempDir()
-	for d, word := range map[*db.DB]string{source: "new", target: "old"} {
-		run(d,
-			`CREATE VIRTUAL TABLE words USING fts4(text)`,
-			`CREATE TABLE child (parent INTEGER REFERENCES "order", data BLOB NOT NULL, flag BOOLEAN)`,
-			`CREATE TABLE "order" (id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT)`,
-			`CREATE TRIGGER indexed AFTER INSERT ON "order" BEGIN INSERT INTO words (docid, text) VALUES (new.id, new.text); END`,
-			`INSERT INTO "order" VALUES (7, 'a `+word+` word')`,
-			`INSERT INTO child VALUES (7, x'', TRUE)`)
-	}
-	if err := source.Snapshot(t.Context(), filepath.Join(dir, db.FileName)); err != nil {
-		t.Fatal(err)
-	}
-	run(source, `DELETE FROM child`)
-	snapshot := open(dir)
-	if err := target.Write(func(tx *db.Tx) error { return tx.Replace(t.Context(), snapshot) }); err != nil {
-		t.Fatal(err)
+		return err
+	}))
+	exec(t, source, `INSERT INTO run_files (run_id, hash, data) VALUES ('0', 'empty', ?), ('0', 'bytes', ?)`, []byte{}, []byte{0, 255})
+
+	for _, target := range []*db.DB{dbtest.Connect(t, dbtest.Common(t).NewURL(t)), openSQLite(t, t.TempDir())} {
+		exec(t, target, `INSERT INTO secrets (name, sealed, updated_at) VALUES ('old', ?, 0)`, []byte{1})
+		dir := t.TempDir()
+		must(t, source.Snapshot(t.Context(), filepath.Join(dir, db.FileName)))
+		exec(t, source, `DELETE FROM runs`)
+		snapshot := openSQLite(t, dir)
+		must(t, target.Write(func(tx *db.Tx) error { return tx.Replace(t.Context(), snapshot) }))
+		source = target
 	}
 	for query, want := range map[string]string{
-		`SELECT group_concat(docid || text) FROM words WHERE words MATCH 'new OR old'`: "7a new word",
-		`SELECT group_concat(parent || typeof(data) || flag) FROM child`:               "7blob1",
-		`PRAGMA integrity_check`: "ok",
+		`SELECT COUNT(*) || ' ' || COUNT(turn) FROM runs`:                                                  "2500 2499",
+		`SELECT DISTINCT owner || ' ' || created_at || ' ' || cost || ' ' || unpriced FROM runs`:           "é 1798761600000000 0.1 1",
+		`SELECT group_concat(hash || ' ' || typeof(data) || hex(data), ', ' ORDER BY hash) FROM run_files`: "bytes blob00FF, empty blob",
+		`SELECT COUNT(*) FROM secrets`: "0",
+		`PRAGMA integrity_check`:       "ok",
 	} {
-		if got, _, err := db.One(t.Context(), target, db.Column[string], query); got != want {
+		if got, _, err := db.One(t.Context(), source, db.Column[string], query); got != want {
 			t.Errorf("%s: %q, %v; want %q", query, got, err, want)
 		}
 	}

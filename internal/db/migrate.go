@@ -7,12 +7,16 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 )
 
-// A migration's file name is its version. Once released, a file never changes.
+// A migration's file name is its version. Once released, a file never changes. It is written for SQLite, and
+// translated by [inPostgres]. One whose name ends in .postgres.sql is for that alone.
 //
 //go:embed migrations/*.sql
 var migrations embed.FS
+
+func forPostgresAlone(migration string) bool { return strings.HasSuffix(migration, ".postgres.sql") }
 
 // ErrNewer says that a database has had a migration that this program does not know.
 var ErrNewer = errors.New("a newer Cast wrote this database")
@@ -20,7 +24,7 @@ var ErrNewer = errors.New("a newer Cast wrote this database")
 // migrate applies the migrations that the database has not had, in order of name, all or none.
 func migrate(tx *Tx) error {
 	ctx := context.Background()
-	if err := tx.Exec(`CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY) WITHOUT ROWID`); err != nil {
+	if err := tx.pen.script(`CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY) WITHOUT ROWID`); err != nil {
 		return err
 	}
 	applied, err := All(ctx, tx, Column[string], `SELECT name FROM migrations`)
@@ -37,14 +41,14 @@ func migrate(tx *Tx) error {
 		}
 	}
 	for _, file := range files {
-		if slices.Contains(applied, file.Name()) {
+		if slices.Contains(applied, file.Name()) || tx.replica == nil && forPostgresAlone(file.Name()) {
 			continue
 		}
 		script, err := migrations.ReadFile("migrations/" + file.Name())
 		if err != nil {
 			return err
 		}
-		if _, err := tx.conn.ExecContext(ctx, string(script)); err != nil {
+		if err := tx.pen.script(string(script)); err != nil {
 			return fmt.Errorf("migration %s: %w", file.Name(), err)
 		}
 		if err := tx.Exec(`INSERT INTO migrations (name) VALUES (?)`, file.Name()); err != nil {

@@ -25,8 +25,11 @@ func All[T any](ctx context.Context, q Querier, fields func(*T) []any, query str
 		}
 		all = append(all, item)
 	}
-	return all, rows.Err()
+	return all, Explain(rows.Err())
 }
+
+// Explain is for the error that cut the reading of rows short. It says so if the database cannot be reached.
+func Explain(err error) error { return explainPostgres(err) }
 
 // One returns the only row of a query, and whether there was one.
 func One[T any](ctx context.Context, q Querier, fields func(*T) []any, query string, args ...any) (item T, found bool, err error) {

@@ -1,21 +1,31 @@
 package db
 
 import (
-	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"sync"
 
-	"github.com/mattn/go-sqlite3"
-
 	"github.com/cast-runtime/cast/internal/fault"
 )
 
-// writer owns the only connection that writes. While it waits for the disk, further changes queue up,
-// and they all share the next fsync.
+// pen is the one connection that writes.
+type pen interface {
+	begin() error
+	exec(query string, args []any) error
+	execIf(condition Statement, statements []Statement) error
+	count(query string, args []any) (int64, error)
+	query(query string, args []any) (*sql.Rows, error)
+	// script runs a migration, which is written in SQLite's words.
+	script(text string) error
+	commit() error
+	// undo ends a transaction that has failed, and returns what to say of the cause.
+	undo(cause error) error
+	close() error
+}
+
+// writer holds the pen. While it waits for the disk, further changes queue up, and they all share the next fsync.
 type writer struct {
-	pool    *sql.DB
 	tx      Tx
 	queue   chan *request
 	stopped chan struct{}
@@ -30,29 +40,10 @@ type request struct {
 	done   chan error
 }
 
-func startWriter(source string) (*writer, error) {
-	pool, err := sql.Open("sqlite3", source)
-	if err != nil {
-		return nil, err
-	}
-	conn, err := pool.Conn(context.Background())
-	if err == nil {
-		if _, err = conn.ExecContext(context.Background(), "PRAGMA journal_mode = WAL"); err != nil {
-			_ = conn.Close()
-		}
-	}
-	if err != nil {
-		_ = pool.Close()
-		return nil, err
-	}
-	w := &writer{
-		pool:    pool,
-		tx:      Tx{conn: conn, statements: map[string]*sql.Stmt{}},
-		queue:   make(chan *request, 1024),
-		stopped: make(chan struct{}),
-	}
+func startWriter(p pen) *writer {
+	w := &writer{tx: Tx{pen: p}, queue: make(chan *request, 1024), stopped: make(chan struct{})}
 	go w.serve()
-	return w, nil
+	return w
 }
 
 func (w *writer) write(change func(*Tx) error) error {
@@ -75,16 +66,24 @@ func (w *writer) serve() {
 		for range len(w.queue) {
 			batch = append(batch, <-w.queue)
 		}
-		err := w.commit(batch)
-		for i, r := range batch {
-			if err != nil && len(batch) > 1 {
-				// One bad change must not fail its neighbours, so each gets a transaction of its own.
-				r.done <- w.commit(batch[i : i+1])
-			} else {
-				r.done <- err
-			}
-		}
+		w.settle(batch)
 		clear(batch)
+	}
+}
+
+// settle answers each request. One bad change must not fail its neighbours, so a batch that fails is halved.
+func (w *writer) settle(batch []*request) {
+	err := w.commit(batch)
+	for errors.Is(err, errDeadlock) { // the other side has been let through
+		err = w.commit(batch)
+	}
+	if err != nil && len(batch) > 1 && !Unsure(err) {
+		w.settle(batch[:len(batch)/2])
+		w.settle(batch[len(batch)/2:])
+		return
+	}
+	for _, r := range batch {
+		r.done <- err
 	}
 }
 
@@ -95,11 +94,10 @@ func (w *writer) commit(batch []*request) (err error) {
 			err = fmt.Errorf("panic in a database write: %v", p)
 		}
 		if err != nil {
-			_ = w.tx.Exec("ROLLBACK") // fails when SQLite has rolled back by itself
-			err = explain(err)
+			err = w.tx.pen.undo(err)
 		}
 	}()
-	if err := w.tx.Exec("BEGIN IMMEDIATE"); err != nil {
+	if err := w.tx.pen.begin(); err != nil {
 		return err
 	}
 	for _, r := range batch {
@@ -107,19 +105,12 @@ func (w *writer) commit(batch []*request) (err error) {
 			return err
 		}
 	}
-	return w.tx.commit()
-}
-
-// explain turns the failures that an operator can mend into faults that say so.
-func explain(err error) error {
-	failure, _ := errors.AsType[sqlite3.Error](err)
-	switch failure.Code {
-	case sqlite3.ErrFull:
-		return &fault.Error{Kind: fault.Unavailable, Message: "the server's disk is full, so nothing can be stored", Cause: err}
-	case sqlite3.ErrIoErr:
-		return &fault.Error{Kind: fault.Unavailable, Message: "the server cannot write to its disk, which may be full", Cause: err}
+	for _, gathered := range w.tx.gathered {
+		if err := gathered.Flush(&w.tx); err != nil {
+			return err
+		}
 	}
-	return err
+	return w.tx.pen.commit()
 }
 
 func (w *writer) close() error {
@@ -130,52 +121,5 @@ func (w *writer) close() error {
 	}
 	w.closing.Unlock()
 	<-w.stopped
-	for _, stmt := range w.tx.statements {
-		_ = stmt.Close()
-	}
-	return errors.Join(w.tx.conn.Close(), w.pool.Close())
-}
-
-// Tx is the transaction that [DB.Write] hands out. It keeps every statement prepared.
-type Tx struct {
-	conn       *sql.Conn
-	statements map[string]*sql.Stmt
-	gathered   []flusher
-}
-
-func (tx *Tx) prepare(query string) (stmt *sql.Stmt, err error) {
-	if stmt = tx.statements[query]; stmt == nil {
-		if stmt, err = tx.conn.PrepareContext(context.Background(), query); err == nil {
-			tx.statements[query] = stmt
-		}
-	}
-	return stmt, err
-}
-
-// Exec runs one statement.
-func (tx *Tx) Exec(query string, args ...any) error {
-	_, err := tx.Count(query, args...)
-	return err
-}
-
-// Count runs one statement and returns how many rows it changed.
-func (tx *Tx) Count(query string, args ...any) (int64, error) {
-	stmt, err := tx.prepare(query)
-	if err != nil {
-		return 0, err
-	}
-	result, err := stmt.ExecContext(context.Background(), args...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
-}
-
-// Query reads inside the transaction. It ignores cancellation, which would undo other callers' changes.
-func (tx *Tx) Query(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	stmt, err := tx.prepare(query)
-	if err != nil {
-		return nil, err
-	}
-	return stmt.QueryContext(context.WithoutCancel(ctx), args...)
+	return w.tx.pen.close()
 }

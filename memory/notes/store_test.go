@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cast-runtime/cast/internal/db"
+	"github.com/cast-runtime/cast/internal/dbtest"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/secrets"
 )
@@ -24,9 +24,7 @@ type fixture struct {
 
 func start(t testing.TB) *fixture {
 	t.Helper()
-	database, err := db.Open(t.TempDir())
-	must(t, err)
-	t.Cleanup(func() { must(t, database.Close()) })
+	database := dbtest.Open(t)
 	masker := new(secrets.Masker)
 	masker.Add(knownSecret)
 	dir := t.TempDir()

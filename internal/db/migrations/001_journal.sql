@@ -23,7 +23,8 @@ CREATE TABLE runs (
     input_tokens    BIGINT NOT NULL,
     output_tokens   BIGINT NOT NULL,
     cost            DOUBLE PRECISION NOT NULL,
-    unpriced        BOOLEAN NOT NULL
+    unpriced        BOOLEAN NOT NULL,
+    replica         INTEGER NOT NULL DEFAULT 0 -- the one that may write the journal of this run and its children
 ) WITHOUT ROWID;
 CREATE UNIQUE INDEX runs_by_session ON runs (session_id, turn);
 CREATE INDEX runs_by_update ON runs (updated_at, id, owner, state, turn);
