@@ -14,6 +14,7 @@ import (
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/internal/access"
 	"github.com/cast-runtime/cast/internal/chat"
+	"github.com/cast-runtime/cast/internal/folder"
 	"github.com/cast-runtime/cast/memory"
 	"github.com/cast-runtime/cast/tools"
 )
@@ -40,6 +41,17 @@ func (e *Engine) folders(session string) (workspace, home string) {
 		workspace = filepath.Join(e.DataDir, Workspaces, name)
 	}
 	return workspace, filepath.Join(e.DataDir, Homes, name)
+}
+
+func (e *Engine) removeFolders(session string) error {
+	if err := e.Sandboxes.Forget(e.stopping, session); err != nil {
+		return err
+	}
+	workspace, home := e.folders(session)
+	if e.Workspace != "" {
+		return folder.Remove(home)
+	}
+	return errors.Join(folder.Remove(workspace), folder.Remove(home))
 }
 
 // toolScope returns what the run's tools may touch.

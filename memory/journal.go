@@ -17,6 +17,9 @@ type Journal struct {
 // NewJournal returns the journal in database.
 func NewJournal(database *db.DB) *Journal { return &Journal{database} }
 
+// DB is the database that the journal is in.
+func (j *Journal) DB() *db.DB { return j.db }
+
 // Run reads a run back, with its files.
 func (j *Journal) Run(ctx context.Context, id string) (Run, bool, error) {
 	runs, err := j.read(ctx, `r.id = ?`, id)
