@@ -16,7 +16,7 @@ import (
 // original is the number of the copy that no branch touches, against which the winner's changes are found.
 const original = 0
 
-func (e *Engine) branchings() string { return filepath.Join(e.DataDir, "branches") }
+func (e *Engine) branchings() string { return filepath.Join(e.places(), "branches") }
 
 // branchFolders are the workspace and the home of one of the run's branches.
 func (r *Run) branchFolders(number int) (workspace, home string) {

@@ -52,7 +52,7 @@ func (e *Engine) InUse(session string) bool {
 // spawned returns the run's further sandboxes, within the agent's guard rails and the request's.
 func (r *Run) spawned() *sandbox.Group {
 	e := r.engine
-	group := &sandbox.Group{Pool: e.Sandboxes, Base: r.place(), Run: r.ID, Dir: filepath.Join(e.DataDir, "spawns")}
+	group := &sandbox.Group{Pool: e.Sandboxes, Base: r.place(), Run: r.ID, Dir: filepath.Join(e.places(), "spawns")}
 	if config := r.agent.Config.Composite; config != nil {
 		asked := r.limits().Composite
 		group.Rails = sandbox.Rails{Providers: config.AllowedProviders, Images: config.AllowedTemplates}

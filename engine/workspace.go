@@ -22,7 +22,7 @@ import (
 // collectTimeout bounds the search for a run's files, which also happens after a cancel.
 const collectTimeout = time.Minute
 
-// The folders, in the data folder, that hold each session's workspace and its commands' home.
+// The folders, in CAST_SHARED_PATH, that hold each session's workspace and its commands' home.
 const (
 	Workspaces = "workspaces"
 	Homes      = "homes"
@@ -34,13 +34,21 @@ func FolderName(session string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+// places holds the folders of sessions, branches and spawned sandboxes. A trial's go with the rest of it.
+func (e *Engine) places() string {
+	if e.trial != nil {
+		return e.DataDir
+	}
+	return e.Sandboxes.Dir
+}
+
 // folders are a session's workspace and its commands' home.
 func (e *Engine) folders(session string) (workspace, home string) {
 	name := FolderName(session)
 	if workspace = e.Workspace; workspace == "" {
-		workspace = filepath.Join(e.DataDir, Workspaces, name)
+		workspace = filepath.Join(e.places(), Workspaces, name)
 	}
-	return workspace, filepath.Join(e.DataDir, Homes, name)
+	return workspace, filepath.Join(e.places(), Homes, name)
 }
 
 func (e *Engine) removeFolders(session string) error {

@@ -33,6 +33,8 @@ type Config struct {
 	Workspace string `env:"CAST_WORKSPACE"`
 
 	DatabaseURL string `env:"DATABASE_URL"`
+	// SharedPath holds the sessions' folders. It is DataPath unless it is given.
+	SharedPath string `env:"CAST_SHARED_PATH"`
 
 	BuilderModel string `env:"CAST_BUILDER_MODEL"`
 	BuilderPath  string `env:"CAST_BUILDER_PATH"`

@@ -19,7 +19,8 @@ func (c *Config) settlePaths() (err error) {
 		c.AgentPath = filepath.Join(home, ".cast", "agents", "default")
 	}
 	c.DataPath = cmp.Or(c.DataPath, filepath.Join(c.AgentPath, ".cast"))
-	for _, path := range []*string{&c.AgentPath, &c.DataPath, &c.Workspace} {
+	c.SharedPath = cmp.Or(c.SharedPath, c.DataPath)
+	for _, path := range []*string{&c.AgentPath, &c.DataPath, &c.SharedPath, &c.Workspace} {
 		if *path != "" {
 			if *path, err = realPath(*path); err != nil {
 				return err
@@ -29,13 +30,22 @@ func (c *Config) settlePaths() (err error) {
 	switch {
 	case within(c.DataPath, c.AgentPath) && !within(c.DataPath, filepath.Join(c.AgentPath, ".cast")):
 		return errors.New("CAST_DATA_PATH is in the agent's folder, where the keys would become part of the agent: move it out, or leave it unset")
+	case within(c.SharedPath, c.AgentPath) && !within(c.SharedPath, filepath.Join(c.AgentPath, ".cast")):
+		return errors.New("CAST_SHARED_PATH is in the agent's folder, where the sessions' files would become part of the agent: move it out")
 	case c.Workspace == "":
 	case within(c.AgentPath, c.Workspace) || within(c.DataPath, c.Workspace):
 		return errors.New("CAST_WORKSPACE contains the agent's folder or the data folder, which tools must not reach: choose another folder")
 	case within(c.Workspace, c.AgentPath) || within(c.Workspace, c.DataPath):
 		return errors.New("CAST_WORKSPACE is inside the agent's folder or the data folder, which tools must not change: choose another folder")
+	case within(c.Workspace, c.SharedPath) || within(c.SharedPath, c.Workspace):
+		return errors.New("CAST_WORKSPACE and CAST_SHARED_PATH overlap, so tools could reach other sessions' homes: choose two folders side by side")
 	}
 	return nil
+}
+
+// protected are the folders that no tool may reach, also as they were given, since the links in them must not be replaced.
+func (c *Config) protected() []string {
+	return []string{c.DataPath, c.AgentPath, c.SharedPath, c.BuilderPath, c.Env["CAST_DATA_PATH"], c.Env["CAST_AGENT_PATH"], c.Env["CAST_SHARED_PATH"]}
 }
 
 // realPath makes a path absolute and follows its links, as far as it exists.

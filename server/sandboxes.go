@@ -14,7 +14,7 @@ import (
 func (s *Server) openSandboxes() *sandbox.Pool {
 	lookup := s.vault.Lookup
 	pool := sandbox.NewPool(sandbox.PoolOptions{
-		DB: s.db, Lookup: lookup, Log: s.log, Max: s.config.MaxSandboxes,
+		DB: s.db, Dir: s.config.SharedPath, Lookup: lookup, Log: s.log, Max: s.config.MaxSandboxes,
 		Busy: func(session string) bool { return s.engine.InUse(session) },
 		Providers: map[string]sandbox.Provider{
 			spec.DockerSandbox: &docker.Provider{Lookup: lookup},

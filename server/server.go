@@ -135,8 +135,7 @@ func (s *Server) startEngine(ctx context.Context) error {
 	s.onClose(s.pusher.Close)
 
 	launcher := confine.New(confine.Options{
-		// The paths as they were given too, since the links in them must not be replaced.
-		Protected: []string{s.config.DataPath, s.config.AgentPath, s.config.Env["CAST_DATA_PATH"], s.config.Env["CAST_AGENT_PATH"], s.config.BuilderPath},
+		Protected: s.config.protected(),
 		Workspace: s.config.Workspace, Unconfined: s.config.Unconfined, MaxABI: s.config.LandlockABI, Log: s.log,
 	})
 	s.onClose(func(context.Context) { launcher.Close() })

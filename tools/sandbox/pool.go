@@ -20,6 +20,8 @@ import (
 type PoolOptions struct {
 	DB        *db.DB
 	Providers map[string]Provider
+	// Dir holds the folders of the sandboxes on this server.
+	Dir string
 	// Lookup gives the value of one of Cast's own settings.
 	Lookup func(name string) string
 	// Busy reports whether a session has a run that has not finished. Its machines are then not idle.
