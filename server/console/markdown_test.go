@@ -6,14 +6,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cast-runtime/cast/internal/browsertest"
 	ct "github.com/cast-runtime/cast/internal/casttest"
 	"github.com/cast-runtime/cast/internal/fakemodel"
 )
 
 // markdownPage has render(text, sizes), which feeds the text in pieces of those sizes and returns the HTML.
-func markdownPage(t testing.TB) *tab {
-	b := open(t, ct.Start(t, ct.Options{}).URL+"/console/")
-	b.eval(`import("./lib/markdown.js").then(({Markdown}) => window.render = (text, size = () => Infinity) => {
+func markdownPage(t testing.TB) *browsertest.Tab {
+	b := browsertest.Open(t, ct.Start(t, ct.Options{}).URL+"/console/")
+	b.Eval(`import("./lib/markdown.js").then(({Markdown}) => window.render = (text, size = () => Infinity) => {
 		const markdown = new Markdown();
 		for (let at = 0; at < text.length; ) markdown.add(text.slice(at, at += size())).flush();
 		markdown.element.querySelectorAll("figcaption").forEach((e) => e.remove());
@@ -37,17 +38,17 @@ func TestMarkdown(t *testing.T) {
 		{"> a\n> > b", "<blockquote><p>a</p><blockquote><p>b</p></blockquote></blockquote>"},
 		{"a|b\n-|-:\nc\\|d|e", `<div class="table"><table><thead><tr><th>a</th><th class="right">b</th></tr></thead><tbody><tr><td>c|d</td><td class="right">e</td></tr></tbody></table></div>`},
 	} {
-		ct.Equal(t, c[0], b.eval("render(%q)", c[0]), c[1])
+		ct.Equal(t, c[0], b.Eval("render(%q)", c[0]), c[1])
 		whole = append(whole, c[0])
 	}
 
 	text := strings.Join(whole, "\n\n")
-	want := b.eval("render(%q)", text)
+	want := b.Eval("render(%q)", text)
 	for seed := 1; seed <= 8; seed++ {
-		ct.Equal(t, "in pieces", b.eval("((n) => render(%q, () => 1 + (n = n * 48271 %% 2147483647) %% %d))(%[2]d)", text, seed), want)
+		ct.Equal(t, "in pieces", b.Eval("((n) => render(%q, () => 1 + (n = n * 48271 %% 2147483647) %% %d))(%[2]d)", text, seed), want)
 	}
 	for _, mark := range []string{"> ", "- ", "*a ", "[", "`a`` ", "_", "|", "http://", " "} {
-		ct.Equal(t, "the end after many of "+mark, b.eval(`render(%q.repeat(10000) + "end").includes("end")`, mark), "true")
+		ct.Equal(t, "the end after many of "+mark, b.Eval(`render(%q.repeat(10000) + "end").includes("end")`, mark), "true")
 	}
 }
 
@@ -65,13 +66,13 @@ func BenchmarkALongReply(b *testing.B) {
 				chunks = append(chunks, text[:4])
 			}
 			a := ct.Start(b, ct.Options{Script: func(*fakemodel.Request) fakemodel.Reply { return fakemodel.Reply{Chunks: chunks} }})
-			page := signedIn(a.Client, "chat")
-			page.eval(`new PerformanceObserver((list) => window.longest = Math.max(window.longest ?? 0, ...list.getEntries().map((e) => e.duration))).observe({type: "longtask"})`)
+			page := browsertest.SignedIn(a.Client, "chat")
+			page.Eval(`new PerformanceObserver((list) => window.longest = Math.max(window.longest ?? 0, ...list.getEntries().map((e) => e.duration))).observe({type: "longtask"})`)
 			for turn := 1; b.Loop(); turn++ {
-				page.say("Go on")
-				page.until(fmt.Sprintf(`document.querySelectorAll(".reply > footer").length === %d`, turn))
+				page.Say("Go on")
+				page.Until(fmt.Sprintf(`document.querySelectorAll(".reply > footer").length === %d`, turn))
 			}
-			longest, _ := strconv.ParseFloat(page.eval("window.longest ?? 0"), 64)
+			longest, _ := strconv.ParseFloat(page.Eval("window.longest ?? 0"), 64)
 			b.ReportMetric(longest, "longest-task-ms")
 		})
 	}
