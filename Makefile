@@ -19,7 +19,7 @@ TAGS   := netgo,osusergo,sqlite_omit_load_extension,grpcnotrace
 STATIC  = $(shell echo 'int main(){}' | $$(go env CC) -static -x c -o /dev/null - 2>/dev/null && echo -extldflags=-static)
 LDFLAGS = -s -w $(STATIC) -X github.com/cast-runtime/cast/internal/version.release=$(VERSION)
 
-.PHONY: build generate run test test-live lint bench bench-doors soak image image-local dist install clean
+.PHONY: build generate run test test-live lint bench bench-doors bench-sizes soak image image-local dist install clean
 
 # The programs are installed into $(BIN), so that they behave as installed ones do: Linux can keep a
 # linker's output in 2 MiB pages, all of which then count as the memory of whoever runs it.
@@ -67,6 +67,13 @@ bench-doors: build
 	go build -o $(BIN)/bench/ ./bench/yardstick
 	CAST_RUNTIME=$(BIN)/cast-runtime $(BIN)/bench/yardstick -runs $(RUNS) -only '$(ONLY)' a2a=bench/cast \
 		query=bench/cast,wire=query,path=/query ws=bench/cast,wire=ws,path=/ws openai=bench/cast,wire=openai,path=/v1/chat/completions
+
+# Each feature through each interface, small and large. To see how one grows: ONLY=attachment,cli SCALE=0.25
+SCALE ?= 1
+bench-sizes: build
+	go build -o $(BIN)/bench/ ./bench/sizes
+	tsc -p sdk/typescript --outDir $(BIN)/bench/sdk && cp sdk/typescript/package.json $(BIN)/bench/sdk/
+	$(BIN)/bench/sizes -bin $(BIN) -runs $(RUNS) -only '$(ONLY)' -scale $(SCALE)
 
 # Mixed load and faults, and then 10,000 streams. With no package named, go test prints the table as it grows.
 FOR ?= 20m

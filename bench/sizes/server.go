@@ -1,0 +1,95 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	ct "github.com/cast-runtime/cast/internal/casttest"
+)
+
+// server is the built cast-runtime, serving a world. As a client, it has every scope.
+type server struct {
+	ct.Client
+	t     *scope
+	world *world
+	pid   int
+}
+
+var address = regexp.MustCompile(`http://[0-9.]+:[0-9]+`)
+
+// serve starts a server, which lasts as long as the scope.
+func (w *world) serve(t *scope) *server {
+	cmd := exec.Command(built(t, "cast-runtime"))
+	cmd.Env = []string{"PORT=0"}
+	for name, value := range w.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	var log strings.Builder
+	cmd.Stderr = &log
+	stdout, err := cmd.StdoutPipe()
+	t.check(err)
+	t.check(cmd.Start())
+	transport := &http.Transport{}
+	t.Cleanup(func() {
+		transport.CloseIdleConnections()
+		_ = cmd.Process.Signal(syscall.SIGTERM)
+		if err := cmd.Wait(); err != nil || t.Failed() {
+			t.Errorf("the server ended with %v, and had logged:\n%.4000s", cmd.ProcessState, &log)
+		}
+	})
+	for lines := bufio.NewScanner(stdout); lines.Scan(); {
+		if url := address.FindString(lines.Text()); url != "" {
+			return &server{ct.Client{T: t, URL: url, Token: ct.AdminToken, Transport: transport}, t, w, cmd.Process.Pid}
+		}
+	}
+	t.Fatal("the server did not start")
+	return nil
+}
+
+// built is the path of something in the folder of programs.
+func built(t *scope, name string) string {
+	path, err := filepath.Abs(filepath.Join(*bin, name))
+	t.check(err)
+	return path
+}
+
+// costOf times act. The peak is that since the server's start.
+func (s *server) costOf(act func()) (c cost) {
+	s.awaitRest()
+	cpu, began := s.cpu(), time.Now()
+	act()
+	c.wall, c.cpu = time.Since(began), s.cpu()-cpu
+
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.pid))
+	s.t.check(err)
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kib float64
+	_, err = fmt.Sscan(peak, &kib)
+	s.t.check(err)
+	c.peakMiB = kib / 1024
+	return c
+}
+
+// awaitRest lets the server finish what it does in the background after a start.
+func (s *server) awaitRest() {
+	for last := time.Duration(0); s.cpu()-last > 100*time.Microsecond; time.Sleep(5 * time.Millisecond) {
+		last = s.cpu()
+	}
+}
+
+// cpu reads the clock that clock_getcpuclockid(3) names, since /proc counts only in steps of 10 ms.
+func (s *server) cpu() time.Duration {
+	var now unix.Timespec
+	s.t.check(unix.ClockGettime(int32(^s.pid<<3|2), &now))
+	return time.Duration(now.Nano())
+}
