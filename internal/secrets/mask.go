@@ -65,10 +65,11 @@ func (m *Masker) Mask(text string) string {
 
 // MaskJSON is Mask for JSON, which stays valid: a secret that stands as a bare number is left.
 func (m *Masker) MaskJSON(data jsonx.Raw) jsonx.Raw {
-	if masked := m.Mask(string(data)); masked != string(data) && jsonx.Raw(masked).IsValid() {
-		return jsonx.Raw(masked)
+	// With any other escape a secret reads as Add has it.
+	if text := string(data); !strings.Contains(text, `\u`) && !strings.Contains(text, `\/`) && m.Mask(text) == text {
+		return data
 	}
-	return data
+	return jsonx.MapStrings(data, m.Mask)
 }
 
 // Writer masks what is written to w. Each write must be whole, as a logger's are.
