@@ -74,23 +74,36 @@ func Merge(base, ours, theirs Tree) (merged Tree, conflicts []string) {
 // mergeFile also reports whether the result has all that theirs changed.
 func mergeFile(name string, base, ours, theirs Tree) (File, bool) {
 	var texts []string
+	var unended []bool
 	for _, tree := range []Tree{base, ours, theirs} {
 		file, ok := tree[name]
 		if !ok || len(file.Data) > maxDiffSize || !isText(string(file.Data)) {
 			return ours[name], false
 		}
-		texts = append(texts, string(file.Data))
+		// A last line with no end would run into one that the other side adds after it.
+		text := string(file.Data)
+		open := text != "" && !strings.HasSuffix(text, "\n")
+		if open {
+			text += "\n"
+		}
+		texts, unended = append(texts, text), append(unended, open)
 	}
 	edits, whole := mergeEdits(udiff.Lines(texts[0], texts[1]), udiff.Lines(texts[0], texts[2]))
 	text, err := udiff.Apply(texts[0], edits)
 	if err != nil {
 		return ours[name], false
 	}
-	file := File{Data: []byte(text), Executable: ours[name].Executable}
-	if file.Executable == base[name].Executable {
-		file.Executable = theirs[name].Executable
+	if mergeFlag(unended[0], unended[1], unended[2]) && !strings.HasSuffix("\n"+text, "\n\n") {
+		text = strings.TrimSuffix(text, "\n")
 	}
-	return file, whole
+	return File{Data: []byte(text), Executable: mergeFlag(base[name].Executable, ours[name].Executable, theirs[name].Executable)}, whole
+}
+
+func mergeFlag(base, ours, theirs bool) bool {
+	if ours == base {
+		return theirs
+	}
+	return ours
 }
 
 // mergeEdits joins two ordered lists. Lines that both add in one place are all kept, once.

@@ -40,6 +40,21 @@ func TestMergeKeepsBothSidesOrNamesTheConflict(t *testing.T) {
 	equal(t, conflicts, []string{"gone", "kept", "new"})
 }
 
+func TestMergeKeepsLastLinesApart(t *testing.T) {
+	for _, c := range []struct{ name, base, ours, theirs, want string }{
+		{"both add a line with no end", "a\n", "a\nb", "a\nc", "a\nb\nc"},
+		{"one does", "a\n", "a\nb", "a\nc\n", "a\nb\nc"},
+		{"both add to a file that has none", "a", "a\nb", "a\nc", "a\nb\nc"},
+		{"one ends the file", "a\n-\nb", "A\n-\nb", "a\n-\nb\n", "A\n-\nb\n"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			merged, conflicts := Merge(files("f", c.base), files("f", c.ours), files("f", c.theirs))
+			equal(t, conflicts, nil)
+			equal(t, string(merged["f"].Data), c.want)
+		})
+	}
+}
+
 func TestCheckoutSparesAFileThatWasEditedMeanwhile(t *testing.T) {
 	dir := t.TempDir()
 	must(t, Checkout(dir, nil, files("changed", "mine", "removed", "mine", "added", "mine", "other", "1")))
