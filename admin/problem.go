@@ -86,7 +86,7 @@ func rewordValidation(_ huma.Context, _ string, body any) (any, error) {
 	}
 	p := newProblem(refusal.Status, refusal.Detail)
 	var lines []string
-	for _, e := range refusal.Errors {
+	for _, e := range refusal.Errors[:min(len(refusal.Errors), agent.MaxProblems)] {
 		c := cause{Field: e.Location, Message: e.Message, Fix: "see /openapi.json for what this operation takes"}
 		if _, name, found := strings.Cut(e.Location, "."); found {
 			c.Field = name

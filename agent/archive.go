@@ -116,8 +116,11 @@ func (u *unpacker) add(name string, info fs.FileInfo, content io.Reader) error {
 	if err := u.quota.Add(name, info.Size()); err != nil {
 		return err
 	}
-	data, err := io.ReadAll(content) // both formats' readers stop at the declared size
-	if err != nil {
+	data := make([]byte, info.Size())
+	if _, err := io.ReadFull(content, data); err != nil {
+		return damaged(err)
+	}
+	if _, err := content.Read(make([]byte, 1)); !errors.Is(err, io.EOF) { // at which a zip's checksum is compared
 		return damaged(err)
 	}
 	u.tree[name] = File{Data: data, Executable: info.Mode()&0o100 != 0}

@@ -99,7 +99,7 @@ func (d *document) schema(at string, value jsonx.Raw) jsonx.Raw {
 			return nil
 		}
 		var bad *Invalid
-		if value, bad = fileAsJSON(name, d.tree[name].Data); bad != nil {
+		if value, bad = d.fileAsJSON(name, d.tree[name].Data); bad != nil {
 			d.add(bad.Problems...)
 			return nil
 		}
@@ -143,14 +143,15 @@ func (d *document) checkTypes(at string, schema *jsonschema.Schema) {
 	}
 }
 
-func fileAsJSON(name string, data []byte) (jsonx.Raw, *Invalid) {
+func (r *report) fileAsJSON(name string, data []byte) (jsonx.Raw, *Invalid) {
 	// JSON has escapes that the YAML parser lacks, such as \/ and surrogate pairs.
-	if text, bad := decodeText(name, data); bad == nil && len(text) <= maxYAMLSize {
+	if text, bad := decodeText(name, data); bad == nil && len(text) <= maxYAMLSize && r.parsed <= maxTotalSize {
 		if value := jsonx.Raw(text); value.Compact() == nil {
+			r.parsed += len(text)
 			return value, nil
 		}
 	}
-	node, bad := parseFile(name, data)
+	node, bad := r.parseFile(name, data)
 	if bad != nil {
 		return nil, bad
 	}

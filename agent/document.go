@@ -23,7 +23,7 @@ type document struct {
 // open decodes a file into the struct that into points to. It returns nil if the file is so broken
 // that there is nothing to check.
 func (r *report) open(tree Tree, name string, into any) *document {
-	node, bad := parseFile(name, tree[name].Data)
+	node, bad := r.parseFile(name, tree[name].Data)
 	if bad != nil {
 		r.add(bad.Problems...)
 		return nil
@@ -37,12 +37,12 @@ func (r *report) open(tree Tree, name string, into any) *document {
 	return d
 }
 
-func parseFile(name string, data []byte) (*yaml.Node, *Invalid) {
+func (r *report) parseFile(name string, data []byte) (*yaml.Node, *Invalid) {
 	text, bad := decodeText(name, data)
 	if bad != nil {
 		return nil, bad
 	}
-	return parseYAML(name, text)
+	return r.parseYAML(name, text)
 }
 
 // fail records a problem, unless the field or one around it has one already: the first is the cause.

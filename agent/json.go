@@ -16,7 +16,7 @@ import (
 
 // ConfigJSON is agent.yaml as it is written, with no defaults filled in: what a patch applies to.
 func (def *Definition) ConfigJSON() jsonx.Raw {
-	node, _ := parseFile(ConfigFile, def.Tree[ConfigFile].Data) // Load has parsed it
+	node, _ := new(report).parseFile(ConfigFile, def.Tree[ConfigFile].Data) // Load has parsed it
 	retag(node, reflect.TypeFor[Config]())
 	return appendJSON(nil, node)
 }

@@ -88,7 +88,7 @@ func (def *Definition) Revise(tree Tree) (*Definition, error) {
 	}
 	for _, name := range def.Tree.Differing(next.Tree) {
 		if _, kept := next.Tree[name]; kept && isScenario(name) {
-			r.add(next.Tree.scenario(name).Problems...)
+			r.add(next.Tree.scenario(name, &r.parsed).Problems...)
 		}
 	}
 	if err := r.err(); err != nil {

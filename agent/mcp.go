@@ -68,7 +68,7 @@ func (def *Definition) loadMCPServers(d *document) {
 // loadMCPServer reads one server's file. Its problems go on a report of their own, since they cost the
 // agent only that server.
 func (def *Definition) loadMCPServer(config *document, at string, entry MCPEntry) (server spec.MCPServer, listed MCPListing, ok bool) {
-	var own report
+	own := report{parsed: config.parsed}
 	apart := *config
 	apart.report = &own
 	var file mcpDocument
@@ -81,7 +81,7 @@ func (def *Definition) loadMCPServer(config *document, at string, entry MCPEntry
 	}
 	server.Name = cmp.Or(entry.Server, file.Server, strings.TrimSuffix(path.Base(written), path.Ext(written)))
 	listed = MCPListing{server.Name, name, file.Enabled != nil && !*file.Enabled}
-	config.notices = append(config.notices, own.notices...)
+	config.notices, config.parsed = append(config.notices, own.notices...), own.parsed
 	for _, p := range own.problems {
 		def.skipped = append(def.skipped, p)
 		p.Message += ", so this MCP server is skipped"

@@ -83,7 +83,7 @@ func patchYAML(data []byte, changes *yaml.Node) ([]byte, error) {
 }
 
 func parseConfig(data []byte) (*yaml.Node, error) {
-	node, bad := parseFile(ConfigFile, data)
+	node, bad := new(report).parseFile(ConfigFile, data)
 	switch {
 	case bad != nil:
 		return nil, bad

@@ -55,16 +55,18 @@ func (e *Invalid) Error() string {
 
 func (e *Invalid) Unwrap() error { return fault.New(fault.Invalid, "%s", e.Error()) }
 
-// maxProblems keeps the report on a file of nonsense short, and quick to make.
-const maxProblems = 100
+// MaxProblems keeps the report on a file of nonsense short, and quick to make.
+const MaxProblems = 100
 
 // report gathers what loading finds.
 type report struct {
 	problems []Problem
 	notices  []string
+	// parsed is how much of [maxTotalSize] has been used.
+	parsed int
 }
 
-func (r *report) full() bool { return len(r.problems) >= maxProblems }
+func (r *report) full() bool { return len(r.problems) >= MaxProblems }
 
 func (r *report) add(problems ...Problem) {
 	if !r.full() {
@@ -73,7 +75,7 @@ func (r *report) add(problems ...Problem) {
 }
 
 func (r *report) notice(p Problem) {
-	if len(r.notices) < maxProblems {
+	if len(r.notices) < MaxProblems {
 		r.notices = append(r.notices, p.String())
 	}
 }

@@ -86,9 +86,10 @@ func isScenario(name string) bool {
 func (def *Definition) Scenarios() []*Scenario {
 	s := def.scenarios
 	s.read.Do(func() {
+		var parsed int
 		for _, name := range def.Tree.Paths() {
 			if isScenario(name) {
-				s.all = append(s.all, def.Tree.scenario(name))
+				s.all = append(s.all, def.Tree.scenario(name, &parsed))
 			}
 		}
 	})
@@ -100,13 +101,14 @@ type scenarios struct {
 	all  []*Scenario
 }
 
-func (t Tree) scenario(file string) *Scenario {
+// scenario reads one file. parsed is the YAML that has been read for all of them.
+func (t Tree) scenario(file string, parsed *int) *Scenario {
 	s := &Scenario{File: file, Name: strings.TrimSuffix(strings.TrimPrefix(file, ScenarioFolder), path.Ext(file))}
-	var r report
+	r := report{parsed: *parsed}
 	if d := r.open(t, file, s); d != nil {
 		s.check(d)
 	}
-	s.Problems = r.problems
+	s.Problems, *parsed = r.problems, r.parsed
 	return s
 }
 

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"strings"
 
@@ -73,7 +74,7 @@ func (r *report) readSkill(tree Tree, folder string) (Skill, bool) {
 	text, bad := decodeText(name, tree[name].Data)
 	var front map[string]string
 	if bad == nil {
-		front, text, bad = frontMatter(name, text)
+		front, text, bad = r.frontMatter(name, text)
 	}
 	if bad != nil {
 		r.add(bad.Problems...)
@@ -85,36 +86,37 @@ func (r *report) readSkill(tree Tree, folder string) (Skill, bool) {
 		skill.Description = strings.TrimLeft(first, "# ")
 		r.notice(Problem{File: name, Message: "has no description, so its first line stands in", Fix: "add one between two --- lines at the top"})
 	}
-	if letters := []rune(skill.Description); len(letters) > maxSkillDescription {
-		skill.Description = string(letters[:maxSkillDescription])
+	if cut := fmt.Sprintf("%.*s", maxSkillDescription, skill.Description); cut != skill.Description {
+		skill.Description = cut
 		r.notice(Problem{File: name, Field: "description", Message: "is cut to 1024 characters"})
 	}
 	return skill, true
 }
 
 // frontMatter splits the YAML between two --- lines from the rest. Each value comes back on one line.
-func frontMatter(name, text string) (front map[string]string, body string, bad *Invalid) {
-	lines := strings.SplitAfter(text, "\n")
-	var fences []int
-	for i := 0; i < len(lines) && len(fences) < 2; i++ {
-		if strings.TrimRight(lines[i], " \t\n") == "---" {
-			fences = append(fences, i)
-		} else if len(fences) == 0 && strings.TrimSpace(lines[i]) != "" {
+func (r *report) frontMatter(name, text string) (front map[string]string, body string, bad *Invalid) {
+	var fences, start, end int
+	for line := range strings.Lines(text) {
+		if start, end = end, end+len(line); strings.TrimRight(line, " \t\n") == "---" {
+			fences++
+		}
+		if fences == 2 || fences == 0 && strings.TrimSpace(line) != "" {
 			break
 		}
 	}
-	switch len(fences) {
+	switch fences {
 	case 0:
 		return nil, text, nil
 	case 1:
 		return nil, "", invalid(name, "has front matter that never ends", "add a --- line after the name and the description")
 	}
-	head := lines[:fences[1]]
-	node, bad := parseYAML(name, strings.Join(head, ""))
-	if bad != nil {
-		if node, _ = parseYAML(name, asBlocks(head)); node == nil {
-			return nil, "", bad
-		}
+	head := text[:start]
+	node, bad := r.parseYAML(name, head)
+	if bad != nil && bad.Problems[0].Line > 0 { // a slip in one place, and not a limit
+		node, _ = r.parseYAML(name, asBlocks(head))
+	}
+	if node == nil {
+		return nil, "", bad
 	}
 	if node.Kind != yaml.MappingNode && !isNull(node) {
 		return nil, "", invalid(name, "has front matter that is not a mapping", "write name: and description: on lines of their own")
@@ -125,14 +127,14 @@ func frontMatter(name, text string) (front map[string]string, body string, bad *
 			front[p.name] = strings.Join(strings.Fields(resolve(p.value).Value), " ")
 		}
 	}
-	return front, strings.Join(lines[fences[1]+1:], ""), nil
+	return front, text[end:], nil
 }
 
 // asBlocks rewrites each top-level value that is not quoted as a block, in which any text is valid.
 // Many published skills have a bare ": " in their description.
-func asBlocks(lines []string) string {
+func asBlocks(head string) string {
 	var text strings.Builder
-	for _, line := range lines {
+	for line := range strings.Lines(head) {
 		key, value, _ := strings.Cut(line, ": ")
 		if value = strings.TrimSpace(value); validName(key) && value != "" && !strings.ContainsAny(value[:1], `"'|>`) {
 			line = key + ": >-\n " + value + "\n"

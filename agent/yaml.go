@@ -18,11 +18,17 @@ const (
 	maxExpandedSize = 4 << 20
 )
 
+// maxTotalSize bounds all the files of one report in the same way, since many small ones can each grow to 4 MiB.
+const maxTotalSize = 64 << 20
+
 // parseYAML returns the one value in text, which is a null if there is none. The value is safe to walk
 // through its aliases.
-func parseYAML(name, text string) (*yaml.Node, *Invalid) {
+func (r *report) parseYAML(name, text string) (*yaml.Node, *Invalid) {
 	if len(text) > maxYAMLSize {
 		return nil, invalid(name, "is larger than 1 MiB, the limit for a YAML file", "move long text to a file of its own")
+	}
+	if r.parsed += len(text); r.parsed > maxTotalSize {
+		return nil, invalid(name, "takes the definition's YAML past its limit of 64 MiB, with aliases written out", "remove what the agent does not need")
 	}
 	documents, err := parseDocuments(text)
 	if err != nil {
@@ -34,8 +40,10 @@ func parseYAML(name, text string) (*yaml.Node, *Invalid) {
 	if len(documents) > 1 {
 		return nil, &Invalid{Problems: []Problem{{File: name, Line: documents[1].Line, Message: "a second YAML document starts here", Fix: "remove the --- above it"}}}
 	}
-	if budget := maxExpandedSize; !fits(documents[0], 0, &budget) {
-		return nil, invalid(name, fmt.Sprintf("nests deeper than %d levels, or grows past 4 MiB through its aliases", maxYAMLDepth), "simplify it")
+	budget := maxExpandedSize
+	small := fits(documents[0], 0, &budget)
+	if r.parsed += maxExpandedSize - budget; !small {
+		return nil, invalid(name, fmt.Sprintf("nests deeper than %d levels, or grows past 4 MiB through its aliases or its many values", maxYAMLDepth), "simplify it")
 	}
 	return documents[0], nil
 }
