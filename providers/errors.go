@@ -69,6 +69,9 @@ func (t *target) explain(err error, e *endpoint) *Error {
 	if failure, ok := errors.AsType[*Error](err); ok {
 		return failure
 	}
+	if errors.Is(err, errTooLong) { // and would be again, so it is not retried
+		return &Error{Kind: Refused, Message: "the model's reply is past its limits: 16 MiB of text, 128 MiB as sent, and 500,000 JSON values in an event"}
+	}
 	failure := &Error{Kind: Unavailable, Cause: errors.New(e.scrub(err.Error()))}
 	if c, ok := errors.AsType[*complaint](err); ok {
 		failure.said = strings.ToLower(c.body)

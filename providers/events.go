@@ -10,7 +10,7 @@ import (
 	"github.com/cast-runtime/cast/internal/jsonx"
 )
 
-// maxEvent bounds one line of a stream.
+// maxEvent bounds one event of a stream, and all that the model writes in a reply.
 const maxEvent = 16 << 20
 
 var (
@@ -42,7 +42,12 @@ func readEvents(body io.Reader, decoder decoder, d *draft) error {
 	events := eventReader{decoder: decoder}
 	var err error
 	for err == nil && lines.Scan() {
-		err = events.line(lines.Bytes())
+		if err = events.line(lines.Bytes()); d.size() > maxEvent || len(events.partial) > maxEvent {
+			return errTooLong
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return errTooLong
 	}
 	if err == nil {
 		err = events.line(nil)
@@ -84,7 +89,7 @@ func (r *eventReader) line(line []byte) error {
 		if bytes.HasPrefix(whole, []byte("[")) {
 			return complain(whole) // only Gemini's errors come in a list
 		} else if whole != nil {
-			return r.decoder.event(whole)
+			return r.event(whole)
 		}
 	case len(data) == 0, data[0] == ':':
 	case r.partial != nil:
@@ -93,7 +98,7 @@ func (r *eventReader) line(line []byte) error {
 		return complain(data)
 	case data[0] == '{':
 		r.any = true
-		err := r.decoder.event(data)
+		err := r.event(data)
 		if !errors.Is(err, io.ErrUnexpectedEOF) {
 			return err
 		}
@@ -108,4 +113,11 @@ func (r *eventReader) line(line []byte) error {
 		r.foreign = true
 	}
 	return nil
+}
+
+func (r *eventReader) event(data []byte) error {
+	if jsonx.Bounded(data) != nil {
+		return errTooLong
+	}
+	return r.decoder.event(data)
 }

@@ -151,10 +151,12 @@ func TestTextAsServersSendIt(t *testing.T) {
 }
 
 func TestLongLines(t *testing.T) {
-	for size, want := range map[int]int{1 << 20: 1 << 20, maxEvent: len("again")} {
-		model, _ := replay(t, defaultModel, event(`{"content":"`+strings.Repeat("a", size)+`"}`)+doneEvent)
-		equal(t, "length", len(ask(t, model, user("Hi")).Message.Text), want)
-	}
+	model, _ := replay(t, defaultModel, event(`{"content":"`+strings.Repeat("a", 1<<20)+`"}`)+doneEvent)
+	equal(t, "length", len(ask(t, model, user("Hi")).Message.Text), 1<<20)
+
+	model, _ = replay(t, defaultModel, event(`{"content":"`+strings.Repeat("a", maxEvent)+`"}`)+doneEvent)
+	_, err := model.Complete(t.Context(), []*chat.Message{user("Hi")}, func(Delta) {})
+	equal(t, "one past the limit is refused, and not asked for again", Is(err, Refused), true)
 }
 
 func TestUsageAsServersSendIt(t *testing.T) {

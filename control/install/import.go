@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	maxImports = 200
-	maxEntry   = 64 << 10
+	maxImports  = 200
+	maxEntry    = 64 << 10
+	maxSettings = 2 << 20
 )
 
 // Imported is what became of one server of another program's.
@@ -30,6 +31,9 @@ type Imported struct {
 
 // Import adds the servers in a program's settings, disabled. One that cannot be used does not stop the others.
 func (i *Installer) Import(ctx context.Context, terms control.Terms, program string, file []byte) ([]Imported, control.Outcome, error) {
+	if len(file) > maxSettings {
+		return nil, control.Outcome{}, fault.New(fault.TooLarge, "the file is larger than %d MiB; send only its servers, as cast mcp import does", maxSettings>>20)
+	}
 	entries, err := mcpimport.Read(file)
 	switch {
 	case err != nil:

@@ -39,7 +39,16 @@ func MarshalString(v any) (string, error) {
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // Unmarshal decodes data into v. Names match by exact case, and unknown ones are skipped.
-func Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v, options) }
+// What has no type to hold it in check must be [Bounded].
+func Unmarshal(data []byte, v any) error {
+	switch v.(type) {
+	case *any, *map[string]any:
+		if err := Bounded(data); err != nil {
+			return err
+		}
+	}
+	return json.Unmarshal(data, v, options)
+}
 
 var looseNames = json.JoinOptions(options, json.MatchCaseInsensitiveNames(true))
 
@@ -59,6 +68,9 @@ func IsSyntax(err error) bool {
 
 // Explain words a decoding error for the sender, without the names of Go types.
 func Explain(err error) string {
+	if errors.Is(err, ErrTooMany) {
+		return err.Error()
+	}
 	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
 		if errors.Is(err, json.ErrUnknownName) {
 			return fmt.Sprintf("there is no member named %.100q", wrong.JSONPointer.LastToken())

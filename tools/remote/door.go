@@ -203,6 +203,8 @@ func (a Agent) exchange(ctx context.Context, method, address string, header http
 		return 0, nil, &passing{fmt.Errorf("broke off its reply: %w", err)}
 	case len(data) > maxReply:
 		return 0, nil, fmt.Errorf("sent a reply of more than %d MiB", maxReply>>20)
+	case jsonx.Bounded(data) != nil:
+		return 0, nil, fmt.Errorf("sent a reply of %w", jsonx.ErrTooMany)
 	case status == http.StatusTooManyRequests || status > http.StatusNotImplemented:
 		return 0, nil, &passing{fmt.Errorf("is not available at present (status %d)", status)}
 	}
