@@ -31,6 +31,8 @@ func Read(saved []byte) (Entries, error) {
 	document := withoutExtras(text)
 	if start := bytes.TrimSpace(document); len(start) == 0 {
 		return Entries{}, nil
+	} else if start[0] == '`' {
+		return nil, fault.New(fault.Invalid, "the file starts with a fence of Markdown; remove the ``` lines that were copied with it")
 	} else if start[0] != '{' {
 		if document, err = fromTOML(text); err != nil {
 			return nil, err

@@ -109,7 +109,7 @@ func (c converter) hideInAddress(parts []string) string {
 	address, user, password, host := parts[1], parts[2], parts[3], parts[4]
 	if password != "" {
 		address += c.hide("user", user) + ":" + c.hide("password", password[1:]) + "@"
-	} else if user != "" {
+	} else if user != "" || strings.HasPrefix(parts[0], address+"@") {
 		address += c.hide("user", user) + "@"
 	}
 	segments := strings.Split(parts[5], "/")
