@@ -19,7 +19,7 @@ TAGS   := netgo,osusergo,sqlite_omit_load_extension,grpcnotrace
 STATIC  = $(shell echo 'int main(){}' | $$(go env CC) -static -x c -o /dev/null - 2>/dev/null && echo -extldflags=-static)
 LDFLAGS = -s -w $(STATIC) -X github.com/cast-runtime/cast/internal/version.release=$(VERSION)
 
-.PHONY: build generate run test test-live lint bench bench-doors bench-sizes soak image image-local dist install clean
+.PHONY: build generate run test test-live fuzz lint bench bench-doors bench-sizes soak image image-local dist install clean
 
 # The programs are installed into $(BIN), so that they behave as installed ones do: Linux can keep a
 # linker's output in 2 MiB pages, all of which then count as the memory of whoever runs it.
@@ -43,6 +43,14 @@ test:
 # Calls, and so pays, each provider whose key is set.
 test-live:
 	CAST_TEST_LIVE=1 go test -count=1 -v -run Live ./providers/...
+
+# Each Fuzz function in turn. Go saves an input that fails under testdata/fuzz, and `make test` runs only the seeds.
+FUZZTIME ?= 10s
+fuzz:
+	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | sort | while IFS=': ' read -r file _ name; do \
+		echo "$$name in $${file%/*}"; \
+		go test $${file%/*} -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x || exit; \
+	done
 
 # -race lets both reuse what `make test` compiled.
 lint:

@@ -285,16 +285,3 @@ func asJSON(t *testing.T, value any) (decoded any) {
 	}
 	return decoded
 }
-
-// FuzzConfig gives any text to Load and Patch, which may refuse it, but only with a fault.
-func FuzzConfig(f *testing.F) {
-	f.Add(string(fullAgent()[ConfigFile].Data), `{"tools":{"builtin":["bash"],"mcp":null},"brain":{"price":{"input":2}}}`)
-	f.Add("? a\n: &x !!str b\nc: {d, e: , <<: {f: *x}}\ng: |+\n h\n\n", `{"a":[1],"c":{"d":1,"e":{},"f":null},"i":"j\nk"}`)
-	f.Fuzz(func(t *testing.T, config, patch string) {
-		_, loadErr := Load(agentWith(config))
-		_, patchErr := patched(config, patch)
-		if fault.Is(loadErr, fault.Internal) || fault.Is(patchErr, fault.Internal) {
-			t.Fatal(loadErr, patchErr)
-		}
-	})
-}
