@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -59,8 +58,7 @@ func (s *server) startCommand(c *connection) (transport.Interface, error) {
 		}
 		return fmt.Errorf("it exited with code %d%s", code, stderr.tail())
 	})
-	wire := transport.NewIO(&lines{from: answers, connection: c}, input{requests, c, s.plan.callTime()}, nil)
-	return tap{wire, c}, nil
+	return tap{newStdio(c, requests, answers, s.plan.callTime())}, nil
 }
 
 func (s *server) command() (confine.Command, error) {
@@ -84,48 +82,6 @@ func (s *server) command() (confine.Command, error) {
 	}
 	command.Dir, command.Read = s.export, []string{s.export}
 	return command, nil
-}
-
-var errExited = errors.New("it closed its output")
-
-// lines is a server's output, which the transport would read without any limit.
-type lines struct {
-	from       io.Reader
-	connection *connection
-	length     int
-}
-
-func (l *lines) Read(p []byte) (int, error) {
-	n, err := l.from.Read(p)
-	if end := bytes.LastIndexByte(p[:n], '\n'); end >= 0 {
-		l.length = n - end - 1
-	} else {
-		l.length += n
-	}
-	switch {
-	case int64(l.length) > transport.DefaultMaxMessageBytes:
-		l.connection.lose(transport.ErrMessageTooLarge)
-		return 0, os.ErrClosed
-	case err != nil:
-		l.connection.lose(errExited)
-	}
-	return n, err
-}
-
-// input is a server's input. One that stops reading it is lost, since half a message may be in there.
-type input struct {
-	*os.File
-	connection *connection
-	limit      time.Duration
-}
-
-func (in input) Write(p []byte) (int, error) {
-	_ = in.SetWriteDeadline(time.Now().Add(in.limit)) // on a closed pipe the write fails too
-	n, err := in.File.Write(p)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		in.connection.lose(errors.New("it stopped reading its input"))
-	}
-	return n, err
 }
 
 // errorOutput logs a server's error output by whole lines, in which secrets can be masked, and keeps

@@ -35,7 +35,7 @@ func (s *server) dialRemote(c *connection) (transport.Interface, error) {
 			return nil, err
 		}
 		wire.SetConnectionLostHandler(func(err error) { c.lose(fmt.Errorf("its event stream ended: %w", err)) })
-		return webTap{tap{wire, c}, wire}, nil
+		return webTap{tap{wire}, wire, c}, nil
 	}
 	// The tap hides that this transport, once told to listen, asks for the older protocol.
 	wire, err := transport.NewStreamableHTTP(s.plan.URL, transport.WithHTTPBasicClient(web), transport.WithHTTPLogger(quiet),
@@ -44,7 +44,7 @@ func (s *server) dialRemote(c *connection) (transport.Interface, error) {
 	if err != nil {
 		return nil, err
 	}
-	return webTap{tap{wire, c}, wire}, nil
+	return webTap{tap{wire}, wire, c}, nil
 }
 
 // sameOrigin keeps the headers, which hold credentials, from going anywhere else.

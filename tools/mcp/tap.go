@@ -14,10 +14,7 @@ const lastWords = 100 * time.Millisecond
 
 // tap sits between mcp-go's client and its transport. The client rounds large numbers and fails a
 // whole result over one odd part of it, so the tap lets a caller read the bytes first.
-type tap struct {
-	transport.Interface
-	connection *connection
-}
+type tap struct{ transport.Interface }
 
 // reader takes a result, and returns what the client is to see of it.
 type reader func(result json.RawMessage) (json.RawMessage, error)
@@ -30,33 +27,35 @@ func reading(ctx context.Context, read reader) context.Context {
 }
 
 func (t tap) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
-	response, err := t.send(ctx, request)
+	response, err := t.Interface.SendRequest(ctx, request)
+	return readResult(ctx, response, err)
+}
+
+func readResult(ctx context.Context, response *transport.JSONRPCResponse, err error) (*transport.JSONRPCResponse, error) {
 	if read, ok := ctx.Value(readerKey{}).(reader); ok && err == nil && response.Error == nil {
 		response.Result, err = read(response.Result)
 	}
 	return response, err
 }
 
-// send returns when the context or the connection ends, even while the transport is stuck in a write.
-func (t tap) send(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
-	var response *transport.JSONRPCResponse
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		response, err = t.Interface.SendRequest(ctx, request)
-		done <- err
-	}()
-	lost, tooLate := t.connection.alive.Done(), (<-chan time.Time)(nil)
+type answer struct {
+	response *transport.JSONRPCResponse
+	err      error
+}
+
+// await returns a request's answer, unless the context or the connection ends first.
+func (c *connection) await(ctx context.Context, answered <-chan answer) (*transport.JSONRPCResponse, error) {
+	lost, tooLate := c.alive.Done(), (<-chan time.Time)(nil)
 	for {
 		select {
-		case err := <-done:
-			return response, err
+		case a := <-answered:
+			return a.response, a.err
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		case <-lost:
 			lost, tooLate = nil, time.After(lastWords)
 		case <-tooLate:
-			return nil, context.Cause(t.connection.alive)
+			return nil, context.Cause(c.alive)
 		}
 	}
 }
@@ -71,7 +70,19 @@ func (t tap) SetRequestHandler(handler transport.RequestHandler) {
 // webTap is a tap that the client knows to be on HTTP.
 type webTap struct {
 	tap
-	wire transport.HTTPConnection
+	wire       transport.HTTPConnection
+	connection *connection
+}
+
+// SendRequest returns when the connection is lost, which the transport may not know.
+func (t webTap) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	answered := make(chan answer, 1)
+	go func() {
+		response, err := t.wire.SendRequest(ctx, request)
+		answered <- answer{response, err}
+	}()
+	response, err := t.connection.await(ctx, answered)
+	return readResult(ctx, response, err)
 }
 
 func (t webTap) SetProtocolVersion(version string) { t.wire.SetProtocolVersion(version) }
