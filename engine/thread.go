@@ -19,6 +19,8 @@ type Earlier struct {
 	Asked, Answer string
 	// Place, if the door knows it, is where that exchange is stored.
 	Place memory.Place
+	// Likely is where it was stored when the door last saw it. The session may have gone on or been deleted since.
+	Likely memory.Place
 	// Lines is called only for a conversation that is not stored.
 	Lines func() ([]memory.Line, error)
 }
@@ -31,6 +33,12 @@ func (e *Engine) place(ctx context.Context, request *Request) (*Run, error) {
 	if request.Earlier == nil {
 		return e.submit(ctx, request)
 	}
+	if at := request.Earlier.Likely; at.Session != "" {
+		request.Session, request.after = at.Session, at.Turn
+		if r, err := e.submit(ctx, request); !errors.Is(err, errMovedOn) {
+			return r, err
+		}
+	}
 	return e.placeAfter(ctx, request, request.Earlier)
 }
 
@@ -38,9 +46,7 @@ func (e *Engine) placeAfter(ctx context.Context, request *Request, earlier *Earl
 	var err error
 	at, found := earlier.Place, true
 	if at.Session == "" {
-		// A query that can be canceled starts two goroutines, which costs more than this one does.
-		key := memory.ThreadKey(request.Caller.Name, earlier.Asked, earlier.Answer)
-		if at, found, err = e.Journal.Thread(context.WithoutCancel(ctx), key); err != nil {
+		if at, found, err = e.Journal.Thread(ctx, memory.ThreadKey(request.Caller.Name, earlier.Asked, earlier.Answer)); err != nil {
 			return nil, err
 		}
 	}

@@ -16,8 +16,9 @@ import (
 
 // answer is what a run does from one point on, until it ends or waits for an approval.
 type answer struct {
-	run  *engine.Run
-	from memory.Run
+	run    *engine.Run
+	from   memory.Run
+	recent *recent
 
 	model              string
 	streams, withUsage bool
@@ -32,6 +33,7 @@ func (a *answer) send(c *echo.Context) error {
 	if err != nil {
 		return err
 	}
+	a.recent.note(run)
 	closing, finish, err := a.end(run)
 	if err != nil {
 		return err
@@ -152,6 +154,7 @@ func (s *chunks) tell(news []engine.Event) error {
 }
 
 func (s *chunks) finish() error {
+	s.recent.note(s.seen)
 	closing, finish, err := s.end(s.seen)
 	if err != nil {
 		return err

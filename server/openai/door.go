@@ -23,6 +23,7 @@ type Door struct {
 	Log    *slog.Logger
 
 	resent resent
+	recent recent
 }
 
 // Routes lists the door's endpoints.
@@ -94,7 +95,7 @@ func (d *Door) accept(r *http.Request) (*answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &answer{model: d.model().ID, streams: in.Stream, withUsage: in.StreamOptions.IncludeUsage}
+	a := &answer{recent: &d.recent, model: d.model().ID, streams: in.Stream, withUsage: in.StreamOptions.IncludeUsage}
 
 	earlier := h.earlier()
 	waited, err := d.findWait(ctx, h)
@@ -107,6 +108,8 @@ func (d *Door) accept(r *http.Request) (*answer, error) {
 			return a, d.obey(ctx, waited, word)
 		}
 		earlier.Place.Session, earlier.Place.Turn = waited.run.Session, waited.run.Turn
+	} else if earlier != nil {
+		earlier.Likely = d.recent.find(caller.Name, earlier.Asked, earlier.Answer)
 	}
 	parts, err := h.parts()
 	if err != nil {

@@ -59,6 +59,16 @@ func TestAChatIsOneSession(t *testing.T) {
 	casttest.Equal(t, "runs", count(a, "runs"), 4)
 }
 
+func TestADeletedChatGoesOnFromTheClientsCopy(t *testing.T) {
+	var w witness
+	a := casttest.Start(t, casttest.Options{Script: w.script})
+	deleted := sessionOf(a, ask(a.Client, false, user("q1")))
+	a.Admin.Must(204, http.MethodDelete, "/admin/sessions/"+deleted, nil)
+	next := ask(a.Client, false, user("q1"), assistant("a1"), user("q2"))
+	casttest.Equal(t, "history", w.saw(), "q1 a1 q2")
+	casttest.Equal(t, "in the deleted session", sessionOf(a, next) == deleted, false)
+}
+
 func TestAChangedHistoryIsWhatTheModelSees(t *testing.T) {
 	var w witness
 	a := casttest.Start(t, casttest.Options{Script: w.script})
