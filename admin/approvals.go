@@ -31,7 +31,11 @@ type approval struct {
 
 func (d *Door) listApprovals(ctx context.Context, _ *nothing) (*answer[page[approval]], error) {
 	var items []approval
-	for _, a := range d.Engine.Approvals(access.From(ctx)) {
+	waiting, err := d.Engine.Approvals(ctx, access.From(ctx))
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range waiting {
 		items = append(items, approval{
 			ID: a.ID, Tool: a.Call.Name, Arguments: a.Call.Arguments, Reason: a.Reason,
 			Run: a.Run.ID, Session: a.Run.Session, Owner: a.Run.Owner, Agent: a.Child.Agent, Branch: a.Child.Branch,

@@ -2,11 +2,13 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/cast-runtime/cast/internal/access"
+	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/memory"
 )
@@ -24,15 +26,15 @@ type Decision struct {
 }
 
 // Approvals lists the waiting calls that the caller may see, the oldest first.
-func (e *Engine) Approvals(caller access.Principal) []memory.Approval {
-	var all []memory.Approval
-	for _, r := range e.unfinished() {
-		if caller.Decides(r.Owner) || caller.Sees(r.Owner) {
-			all = append(all, r.Snapshot().Approvals()...)
+func (e *Engine) Approvals(ctx context.Context, caller access.Principal) (all []memory.Approval, _ error) {
+	waiting, err := e.Journal.Waiting(ctx)
+	for _, run := range waiting {
+		if caller.Decides(run.Owner) || caller.Sees(run.Owner) {
+			all = append(all, run.Approvals()...)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b memory.Approval) int { return a.AskedAt.Compare(b.AskedAt) })
-	return all
+	return all, err
 }
 
 // Decide stores a decision and returns its run, which goes on once none of its calls waits. Approving
@@ -44,6 +46,17 @@ func (e *Engine) Decide(ctx context.Context, d Decision) (*Run, error) {
 	if err := checkLabel("the idempotency key", d.Key); err != nil {
 		return nil, err
 	}
+	for tries := 1; ; tries++ {
+		if r, err := e.decideOnce(ctx, d); !errors.Is(err, db.ErrConflict) || tries == maxRaces {
+			return r, err
+		} else if !r.away {
+			r.forfeit()
+		}
+	}
+}
+
+// decideOnce fails with a conflict if another replica has added to the run meanwhile.
+func (e *Engine) decideOnce(ctx context.Context, d Decision) (*Run, error) {
 	r, err := e.findToDecide(ctx, d.Caller, memory.ApprovalRun(d.Approvals[0]))
 	if fault.Is(err, fault.NotFound) {
 		return nil, fault.New(fault.NotFound, "there is no approval %q", d.Approvals[0])
@@ -80,13 +93,38 @@ func (r *Run) decide(entries []memory.Entry) error {
 	if err := r.commit(entries...); err != nil {
 		return err
 	}
-	if r.Snapshot().State() != memory.InputRequired {
+	r.goOnIfDecided()
+	return nil
+}
+
+// goOnIfDecided launches a parked run of which no call waits any more. The caller holds r.steering.
+func (r *Run) goOnIfDecided() {
+	if r.expiry != nil && r.Snapshot().State() != memory.InputRequired {
 		r.unpark()
 		r.engine.mu.Lock()
 		defer r.engine.mu.Unlock()
 		r.engine.launch(r)
 	}
-	return nil
+}
+
+// mayHaveDecisions reports whether another replica could have stored one.
+func (r *Run) mayHaveDecisions() bool {
+	return r.engine.shared() && r.Snapshot().State() == memory.InputRequired
+}
+
+// takeDecisions gives a parked run those that other replicas have stored.
+func (r *Run) takeDecisions(ctx context.Context) error {
+	r.steering.Lock()
+	defer r.steering.Unlock()
+	if r.expiry == nil {
+		return nil
+	}
+	err := r.log.CatchUp(ctx, func() {})
+	if err == nil {
+		r.announce(nil)
+		r.goOnIfDecided()
+	}
+	return err
 }
 
 // park stores the questions and leaves the run with no goroutine.

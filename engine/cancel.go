@@ -14,6 +14,7 @@ import (
 var (
 	errCanceled   = &ending{memory.Canceled, "the task was canceled"}
 	errLost       = &ending{memory.Failed, "the task could not be stored"}
+	errMoved      = &ending{memory.Failed, "another replica has taken the task over"}
 	errSuperseded = &ending{memory.Canceled, "a newer message arrived in the conversation, so the calls that waited for approval were denied"}
 )
 
@@ -36,10 +37,21 @@ func (e *Engine) Cancel(ctx context.Context, caller access.Principal, id string)
 }
 
 func (r *Run) stopAndWait(ctx context.Context) (memory.Run, error) {
+	if r.away {
+		return r.until(ctx, func(run memory.Run) bool {
+			if !run.State().Finished() {
+				r.askOwner(ctx, askCancel)
+			}
+			return run.State().Finished()
+		})
+	}
 	r.cancel(errCanceled)
 	for {
 		if err := r.unlessStuck(r.endIfUnwanted); err != nil {
 			return memory.Run{}, err
+		}
+		if r.log.Moved() {
+			return memory.Run{}, r.log.Lost()
 		}
 		if r.onHold() && !r.Snapshot().State().Finished() {
 			return memory.Run{}, errOnHold
@@ -89,18 +101,21 @@ func (r *Run) endIfUnwanted() error {
 	e.mu.Lock()
 	place, waiting := slices.Index(r.session.queue, r), len(r.session.queue)
 	// A queued run is taken out at once, so that its turn cannot come while its end is being stored.
-	queued := canceled && place > 0 && e.stopping.Err() == nil
+	queued := canceled && place >= 0 && !r.started && e.stopping.Err() == nil
 	if queued {
 		r.session.queue = slices.Delete(r.session.queue, place, place+1)
 	}
 	e.mu.Unlock()
 
 	switch {
+	case queued && r.log.Lost() != nil:
+	case parked && r.log.Moved():
+		r.unpark()
 	case queued:
 		if err := r.insist(r.closing(end)...); err != nil && r.log.Lost() == nil {
 			return err
 		}
-	case parked && (canceled || waiting > 1):
+	case parked && (canceled || waiting > 1 || r.superseded):
 		if !canceled {
 			end = errSuperseded
 		}

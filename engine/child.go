@@ -88,7 +88,7 @@ func (r *Run) beget(link memory.Relation, message *chat.Message) *Run {
 		request.Structured, request.OutputSchema = asked.Structured, asked.OutputSchema
 	}
 	header := memory.Header{ID: link.Run, Session: r.Session, Owner: r.Owner, Revision: r.Revision}
-	return r.adopt(link, r.engine.Journal.Start(memory.Session{}, header, "", memory.Entry{Kind: memory.Requested, Message: message, Request: request}))
+	return r.adopt(link, r.log.StartChild(header, memory.Entry{Kind: memory.Requested, Message: message, Request: request}))
 }
 
 func (r *Run) adopt(link memory.Relation, log *memory.Log) *Run {
@@ -110,27 +110,12 @@ func (r *Run) recoverChildren(ctx context.Context) error {
 		r.root().size.Add(1)
 		run, found, err := r.engine.Journal.Run(ctx, link.Run)
 		if found && err == nil {
-			child := r.adopt(link, r.engine.Journal.Continue(run))
+			child := r.adopt(link, r.log.ContinueChild(run))
 			child.recovered = true
 			err = child.recoverChildren(ctx)
 		}
 		if err != nil {
 			return err
-		}
-	}
-	return nil
-}
-
-// endOrphans ends the children whose parent's end was stored although theirs could not be.
-func (e *Engine) endOrphans(unfinished []memory.Run) error {
-	for _, run := range unfinished {
-		e.mu.Lock()
-		orphan := run.Parent() != nil && e.children[run.ID] == nil && !e.Passive
-		e.mu.Unlock()
-		if orphan {
-			if err := e.Journal.Continue(run).Commit(interruption(run, "the run that started it has ended")...); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
@@ -235,6 +220,9 @@ func (r *Run) endChildren(end *ending) (reports []memory.Entry) {
 }
 
 func (r *Run) retireChild(run memory.Run) {
+	if r.log.Moved() { // its root tells whoever follows it
+		return
+	}
 	r.announce(nil)
 	r.tellSettled(run)
 	if r.link.Branch > 0 {

@@ -3,11 +3,11 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/cast-runtime/cast/internal/access"
 	"github.com/cast-runtime/cast/internal/audit"
 	"github.com/cast-runtime/cast/internal/fault"
-	"github.com/cast-runtime/cast/memory"
 )
 
 var errDeleting = fault.New(fault.Busy, "the conversation is being deleted: try again in a moment")
@@ -27,12 +27,27 @@ func (e *Engine) DeleteSession(ctx context.Context, caller access.Principal, id 
 	for _, r := range runs {
 		r.cancel(errCanceled) // all at once, or the end of one would start the next
 	}
+	if err := e.cancelElsewhere(ctx, id); err != nil {
+		return err
+	}
 	for _, r := range runs {
 		if err := r.stopAndRetire(ctx); err != nil {
 			return err
 		}
 	}
 	return e.erase([]*session{s}, audit.Event{Actor: caller.Name, Action: "session.delete", Target: id})
+}
+
+// cancelElsewhere ends the runs that other replicas have in a session.
+func (e *Engine) cancelElsewhere(ctx context.Context, session string) error {
+	ids, err := e.Journal.UnfinishedIn(ctx, session)
+	for i := 0; err == nil && i < len(ids); i++ {
+		var r *Run
+		if r, _, err = e.find(ctx, ids[i]); err == nil && r != nil && r.away {
+			_, err = r.stopAndWait(ctx)
+		}
+	}
+	return err
 }
 
 // stopAndRetire returns once nothing will touch the run's session on its behalf.
@@ -55,20 +70,29 @@ func (r *Run) stopAndRetire(ctx context.Context) error {
 	}
 }
 
+// closedFor is how long a session stays closed if the replica that was deleting it dies.
+const closedFor = 5 * time.Minute
+
 // condemn closes a session to new messages until [Engine.reprieve]. It returns nil for one that is already
-// closed, or that is in use unless evenInUse.
+// closed, or that is in use unless evenInUse, or if the other replicas cannot be told.
 func (e *Engine) condemn(id string, evenInUse bool) *session {
 	e.mu.Lock()
-	defer e.mu.Unlock()
 	if s := e.sessions[id]; s != nil && (s.condemned || s.holders > 0 && !evenInUse) {
+		e.mu.Unlock()
 		return nil
 	}
 	s := e.holdSession(id, false)
 	s.condemned = true
+	e.mu.Unlock()
+	if e.Journal.CloseSession(id, time.Now().Add(closedFor)) != nil {
+		e.reprieve(s)
+		return nil
+	}
 	return s
 }
 
 func (e *Engine) reprieve(s *session) {
+	_ = e.Journal.CloseSession(s.ID, time.UnixMicro(0)) // or else it opens after closedFor
 	e.mu.Lock()
 	s.condemned = false
 	e.mu.Unlock()
@@ -92,7 +116,8 @@ func (e *Engine) erase(sessions []*session, event audit.Event) error {
 	for _, s := range sessions {
 		s.loading.Lock()
 		e.mu.Lock()
-		s.Session, s.history, s.size, s.loaded = memory.Session{ID: s.ID}, nil, 0, true
+		s.forget()
+		s.loaded = true
 		e.mu.Unlock()
 		s.loading.Unlock()
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/cast-runtime/cast/internal/access"
 	"github.com/cast-runtime/cast/internal/chat"
 	"github.com/cast-runtime/cast/internal/fault"
-	"github.com/cast-runtime/cast/internal/ids"
 	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/memory"
 	"github.com/cast-runtime/cast/tools"
@@ -60,16 +59,6 @@ func (a *Agent) findAction(set *toolset, id string) (*tools.Tool, error) {
 		}
 	}
 	return nil, fault.New(fault.NotFound, "there is no action %.200q: list or search the actions, whose ids are mcp:SERVER:TOOL", id)
-}
-
-// sessionFor opens a request's session. The caller releases it.
-func (e *Engine) sessionFor(ctx context.Context, request *Request) (*session, error) {
-	if request.direct == nil {
-		return e.openSession(ctx, request.Session)
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.holdSession(memory.DirectPrefix+ids.New(), true), nil
 }
 
 func (r *Run) direct() bool { return r.Snapshot().Direct() != nil }

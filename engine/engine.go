@@ -83,11 +83,17 @@ type Engine struct {
 	asides     sync.WaitGroup
 	reflecting sync.Once
 	naming     naming
+	// loadRevision is what [Engine.Recover] was given.
+	loadRevision func(ctx context.Context, revision string) (*agent.Definition, error)
+	// stopSweeping and stopHearing end what [Engine.joinReplicas] began.
+	stopSweeping, stopHearing func()
 
 	mu       sync.Mutex
 	runs     map[string]*Run // the unfinished ones
 	children map[string]*Run // the runs below those
 	sessions map[string]*session
+	// refused are the runs that may have been stored although their clients were told that they were not.
+	refused  map[string]bool
 	idle     list.List // of *session, the least recently used first
 	idleSize int
 	parked   int
@@ -105,12 +111,16 @@ func New(options Options) *Engine {
 	e := &Engine{
 		Options:  options,
 		web:      netguard.Client(options.AllowNetworks),
-		ledger:   &ledger{},
+		ledger:   &ledger{journal: options.Journal},
 		suspect:  make(chan struct{}, 1),
 		runs:     map[string]*Run{},
 		peers:    remote.NewClient(),
 		children: map[string]*Run{},
 		sessions: map[string]*session{},
+		refused:  map[string]bool{},
+
+		stopSweeping: func() {},
+		stopHearing:  func() {},
 	}
 	e.stopping, e.stop = context.WithCancelCause(context.Background())
 	e.clearLeftovers()
@@ -128,7 +138,7 @@ func (e *Engine) Draining() bool {
 }
 
 // Drain refuses new messages and lets runs finish until ctx ends. It then interrupts the rest, which
-// go on at the next start, and returns once nothing is running.
+// go on at the next start or on another replica, and returns once nothing is running.
 func (e *Engine) Drain(ctx context.Context) {
 	e.mu.Lock()
 	drained := e.draining
@@ -137,7 +147,9 @@ func (e *Engine) Drain(ctx context.Context) {
 	if drained {
 		return
 	}
+	e.stopSweeping()
 	e.awaitQuiet(ctx)
+	e.stopHearing()
 	e.stop(errStopped)
 	e.awaitQuiet(context.Background())
 	e.asides.Wait()
@@ -168,14 +180,21 @@ func (e *Engine) awaitQuiet(ctx context.Context) {
 
 // launch gives r a goroutine. The caller holds e.mu.
 func (e *Engine) launch(r *Run) {
-	if e.stopping.Err() != nil || r.onHold() {
+	if !r.onHold() {
+		e.spawn(func() { r.work(r.ctx) })
+	}
+}
+
+// spawn starts work that a drain waits for. The caller holds e.mu.
+func (e *Engine) spawn(work func()) {
+	if e.stopping.Err() != nil {
 		return
 	}
 	if e.working++; e.working == 1 && e.Busy != nil {
 		e.Busy(true)
 	}
 	go func() {
-		r.work(r.ctx)
+		work()
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		if e.working--; e.working == 0 {

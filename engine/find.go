@@ -36,17 +36,32 @@ func (e *Engine) findToDecide(ctx context.Context, caller access.Principal, id s
 }
 
 func (e *Engine) find(ctx context.Context, id string) (*Run, bool, error) {
-	e.mu.Lock()
-	r := cmp.Or(e.runs[id], e.children[id])
-	e.mu.Unlock()
-	if r != nil {
-		return r, true, nil
+	if r := e.held(id); r != nil {
+		var err error
+		if r.mayHaveDecisions() {
+			err = r.takeDecisions(ctx)
+		}
+		if !r.log.Moved() {
+			return r, true, err
+		}
 	}
 	run, found, err := e.Journal.Run(ctx, id)
 	if !found || err != nil {
 		return nil, false, err
 	}
-	return &Run{Header: run.Header, engine: e, log: e.Journal.Continue(run)}, true, nil
+	return e.view(run), true, nil
+}
+
+// held returns a run that this engine has, or nil.
+func (e *Engine) held(id string) *Run {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return cmp.Or(e.runs[id], e.children[id])
+}
+
+// view is the handle on a run that has finished, or that another replica has.
+func (e *Engine) view(run memory.Run) *Run {
+	return &Run{Header: run.Header, engine: e, log: e.Journal.Visit(run), away: e.shared() && !run.State().Finished()}
 }
 
 // SessionRuns returns the runs of a session that the caller may see, in order and without their files' bytes.
@@ -61,7 +76,7 @@ func (e *Engine) SessionRuns(ctx context.Context, caller access.Principal, sessi
 	defer e.mu.Unlock()
 	for i, run := range stored {
 		if runs[i] = e.runs[run.ID]; runs[i] == nil {
-			runs[i] = &Run{Header: run.Header, engine: e, log: e.Journal.Continue(run)}
+			runs[i] = e.view(run)
 		}
 	}
 	return runs, err

@@ -62,7 +62,7 @@ func (f *Follower) Next(ctx context.Context) ([]Event, error) {
 		}
 		trouble, grew, moved := r.trouble, r.grew.next(), r.moved.next()
 		r.mu.Unlock()
-		if trouble != nil {
+		if r.keepFresh(); trouble != nil {
 			return nil, trouble
 		}
 

@@ -6,37 +6,57 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cast-runtime/cast/internal/clock"
+	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/memory"
 )
 
 // assumedCost is what a call is taken to cost, in US dollars, until one has been seen.
 const assumedCost = 0.5
 
-// ledger is today's cost over all runs. The journal stores it, and this copy saves each call a query.
+// ledger is today's cost over all runs. The journal stores it, and this copy saves each call a query,
+// unless there are both replicas and a limit.
 type ledger struct {
-	mu    sync.Mutex
-	day   memory.Day
-	spent float64
+	journal *memory.Journal
+
+	mu  sync.Mutex
+	day memory.Day
+	// own is what this replica has spent, and others what the rest had when it last looked.
+	own, others float64
 	// calls are under way, and dearest is the most that one has cost today.
 	calls   int
 	dearest float64
 	settled signal
 }
 
-func (l *ledger) load(ctx context.Context, journal *memory.Journal) error {
+func (l *ledger) load(ctx context.Context) (err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.turnDay()
-	days, err := journal.DailyUsage(ctx, l.day.String(), 1)
-	if len(days) > 0 && days[0].Date == l.day.String() {
-		l.spent = days[0].Usage.Cost
-	}
+	l.own, l.others, err = l.journal.Spent(ctx, l.day)
 	return err
+}
+
+// lookAtOthers waits for a database that is down, since the limit could not be kept without it.
+func (l *ledger) lookAtOthers(ctx context.Context) error {
+	for {
+		day := memory.DayOf(time.Now())
+		_, others, err := l.journal.Spent(ctx, day)
+		if fault.Is(err, fault.Unavailable) && clock.Sleep(ctx, clock.System{}, time.Second) {
+			continue
+		}
+		l.mu.Lock()
+		if l.turnDay(); l.day == day {
+			l.others = max(l.others, others)
+		}
+		l.mu.Unlock()
+		return err
+	}
 }
 
 func (l *ledger) turnDay() {
 	if day := memory.DayOf(time.Now()); day > l.day {
-		l.day, l.spent, l.dearest = day, 0, 0
+		l.day, l.own, l.others, l.dearest = day, 0, 0, 0
 	}
 }
 
@@ -44,21 +64,27 @@ func (l *ledger) today() float64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.turnDay()
-	return l.spent
+	return l.own + l.others
 }
 
 // open admits a model call, which the caller settles. A call's cost is known only afterwards, so one waits
 // while those under way might use up the day's limit. Many runs at once then overshoot it no more than one would.
+// Each replica takes the others to have as many under way as itself.
 func (l *ledger) open(ctx context.Context, a *Agent) error {
 	for {
 		limit := a.budget().perDay
+		if limit > 0 && l.journal.DB().Shared() {
+			if err := l.lookAtOthers(ctx); err != nil {
+				return err
+			}
+		}
 		l.mu.Lock()
 		l.turnDay()
-		switch {
-		case reached(l.spent, limit):
+		switch spent, calls := l.own+l.others, l.calls*l.journal.DB().Replicas(); {
+		case reached(spent, limit):
 			l.mu.Unlock()
 			return dayIsSpent(limit)
-		case !reached(l.spent+float64(l.calls)*cmp.Or(l.dearest, assumedCost), limit):
+		case !reached(spent+float64(calls)*cmp.Or(l.dearest, assumedCost), limit):
 			l.calls++
 			l.mu.Unlock()
 			return nil
@@ -79,7 +105,7 @@ func (l *ledger) settle(cost float64, answered bool) {
 	defer l.mu.Unlock()
 	l.turnDay()
 	l.calls--
-	l.spent += cost
+	l.own += cost
 	if answered {
 		l.dearest = max(l.dearest, cost, 1e-9)
 	}

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/telemetry"
 	"github.com/cast-runtime/cast/memory"
 	"github.com/cast-runtime/cast/memory/notes"
@@ -36,6 +37,9 @@ func (r *Run) work(ctx context.Context) {
 	asks, err := r.advance(ctx)
 	usage := r.Snapshot().Usage()
 	switch {
+	case r.log.Moved():
+		span.End("paused", usage)
+		r.retire()
 	case errors.Is(err, errStopped):
 		r.log.Append(memory.Entry{Kind: memory.Paused})
 		span.End("paused", usage)
@@ -108,6 +112,8 @@ func (r *Run) advance(ctx context.Context) (asks []memory.Entry, err error) {
 			return nil, nil
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
+		case r.log.Moved():
+			return nil, errMoved
 		case run.Count(memory.Began) == 0:
 			err = r.begin(ctx, run)
 		case run.Unchecked():
@@ -193,7 +199,9 @@ func (r *Run) closing(end *ending) []memory.Entry {
 		}
 	}
 	last := memory.Entry{Kind: memory.Ended, State: end.state, Reason: r.account(end.reason, run, entries)}
-	r.endSpawned()
+	if r.agent.Config.Composite != nil && r.isStillHere() {
+		r.endSpawned()
+	}
 	last.Files, last.LeftOut = r.changedFiles(run)
 	return append(entries, last)
 }
@@ -206,7 +214,7 @@ func denials(run memory.Run, reason string) (entries []memory.Entry) {
 	return entries
 }
 
-// retire lets go of a run that has ended, or that could never be stored.
+// retire lets go of a run that has ended or moved, or that could never be stored.
 func (r *Run) retire() {
 	run := r.Snapshot()
 	if r.parent != nil {
@@ -217,8 +225,12 @@ func (r *Run) retire() {
 	r.announce(r.log.Lost())
 	r.cancel(nil)
 	r.agent.Release()
-	r.tellSettled(run)
 	r.releaseChildren(r.log.Lost())
+	if r.log.Moved() || db.Unsure(r.log.Lost()) {
+		r.engine.reconsider(r)
+		return
+	}
+	r.tellSettled(run)
 	if r.size.Load() > 0 {
 		r.removeBranchFolders()
 	}

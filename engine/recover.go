@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/internal/access"
@@ -25,84 +26,159 @@ func (r *Run) onHold() bool { return r.engine.Passive && r.recovered }
 // Recover takes up the runs that the last process left unfinished. It is called once, before any
 // message. load returns an earlier revision, since a run keeps the one that it began with.
 func (e *Engine) Recover(ctx context.Context, load func(ctx context.Context, revision string) (*agent.Definition, error)) error {
-	if err := e.ledger.load(ctx, e.Journal); err != nil {
+	e.loadRevision = load
+	if err := e.ledger.load(ctx); err != nil {
 		return err
 	}
-	unfinished, err := e.Journal.Unfinished(ctx)
-	if err != nil {
+	if err := e.reconcile(ctx); err != nil {
 		return err
-	}
-	head := e.head.Load()
-	agents := map[string]*Agent{head.Revision: head}
-
-	var first []*Run
-	for _, run := range unfinished {
-		if run.Parent() != nil {
-			continue // its parent takes it up
-		}
-		a, tried := agents[run.Revision]
-		if !tried {
-			if a, err = e.prepareStored(ctx, load, run.Header); err != nil {
-				e.Log.Error("cannot load the revision of an unfinished run", "revision", run.Revision, "error", err)
-			} else {
-				defer a.Release()
-			}
-			agents[run.Revision] = a
-		}
-		s, err := e.openSession(ctx, run.Session)
-		if err != nil {
-			return err
-		}
-		r := e.newRun(ctx, s, cmp.Or(a, head).hold(), e.Journal.Continue(run))
-		if a == nil {
-			r.cancel(failure("the revision that the run began with can no longer be loaded"))
-		}
-		r.recovered = true
-		if err := r.recoverChildren(ctx); err != nil {
-			return err
-		}
-		e.mu.Lock()
-		if e.enqueue(r) {
-			first = append(first, r)
-		}
-		e.mu.Unlock()
 	}
 	e.clearBranchings()
-	if err := e.endOrphans(unfinished); err != nil {
-		return err
+	e.joinReplicas()
+	return nil
+}
+
+// takeUpAll takes up those of its own runs that the engine does not have.
+func (e *Engine) takeUpAll(ctx context.Context, own []memory.Summary) (err error) {
+	agents := revisions{}
+	defer agents.release()
+	resumed := 0
+	for _, summary := range own {
+		if e.held(summary.ID) != nil {
+			continue
+		}
+		// It is read only now, since it may have been held, and have ended, after it was listed.
+		switch run, found, failure := e.Journal.Run(ctx, summary.ID); {
+		case !found || failure != nil || run.State().Finished():
+			err = failure
+		case run.Parent() != nil:
+			err = e.endIfOrphan(ctx, run)
+		default:
+			err = e.takeUp(ctx, run, agents)
+			resumed++
+		}
+		if err != nil && !errors.Is(err, errStillLeaving) {
+			return err
+		}
 	}
-	for _, r := range first {
-		r.takeUp()
-	}
-	if len(unfinished) > 0 && !e.Passive {
-		e.Log.Info("resumed unfinished runs", "count", len(unfinished))
+	if resumed > 0 && !e.Passive {
+		e.Log.Info("resumed unfinished runs", "count", resumed)
 	}
 	return nil
 }
 
-func (e *Engine) prepareStored(ctx context.Context, load func(context.Context, string) (*agent.Definition, error), run memory.Header) (*Agent, error) {
+// takeUp puts a run back where it was: in its session's queue, at work, or waiting for approvals.
+func (e *Engine) takeUp(ctx context.Context, run memory.Run, agents revisions) error {
+	a, err := agents.hold(ctx, e, run.Header)
+	if err != nil {
+		return err
+	}
+	s, err := e.openSession(ctx, run.Session)
+	if err != nil {
+		a.Release()
+		return err
+	}
+	r := e.newRun(context.Background(), s, a, e.Journal.Continue(run))
+	if a.Revision != run.Revision && a.builder == nil {
+		r.cancel(failure("the revision that the run began with can no longer be loaded"))
+	}
+	r.recovered = true
+	if err = r.recoverChildren(ctx); err == nil {
+		err = r.rejoinQueue(run)
+	}
+	if err != nil {
+		r.releaseChildren(err)
+		r.cancel(nil)
+		a.Release()
+		e.releaseSession(s)
+	}
+	return err
+}
+
+// errStillLeaving passes over a run while one of its session that has moved has yet to stop. A sweep follows that.
+var errStillLeaving = errors.New("the session is not free")
+
+func (r *Run) rejoinQueue(run memory.Run) error {
+	e, s, parked := r.engine, r.session, run.State() == memory.InputRequired
+	r.steering.Lock()
+	e.mu.Lock()
+	overtakes := len(s.queue) > 0 && s.queue[0].started && s.queue[0].Turn > r.Turn
+	follows := len(s.queue) > 0 && s.queue[0].Turn < r.Turn || s.through < r.Turn-1
+	if overtakes || parked && follows {
+		e.mu.Unlock()
+		r.steering.Unlock()
+		return errStillLeaving
+	}
+	if e.refused[r.ID] {
+		r.cancel(errLost)
+	}
+	e.enqueue(r)
+	r.started = parked
+	e.startNext(s)
+	ahead := s.queue[0]
+	e.mu.Unlock()
+	if parked {
+		r.awaitDecisions(run)
+	}
+	r.steering.Unlock()
+	ahead.giveWay()
+	return nil
+}
+
+// endIfOrphan ends a child whose root's end was stored although its own could not be.
+func (e *Engine) endIfOrphan(ctx context.Context, child memory.Run) (err error) {
+	root, found := child, true
+	for found && err == nil && root.Parent() != nil {
+		root, found, err = e.Journal.Run(ctx, root.Parent().Run)
+	}
+	if err != nil || found && !root.State().Finished() || e.Passive {
+		return err
+	}
+	return e.Journal.Continue(child).Commit(interruption(child, "the run that started it has ended")...)
+}
+
+// revisions are those that have been prepared for unfinished runs. One that cannot be is nil.
+type revisions map[string]*Agent
+
+// hold returns the revision of a run or, failing that, the head.
+func (known revisions) hold(ctx context.Context, e *Engine, run memory.Header) (*Agent, error) {
+	e.mu.Lock()
+	head := e.head.Load().hold()
+	e.mu.Unlock()
+	if run.Revision == head.Revision {
+		return head, nil
+	}
+	defer head.Release()
+	a, tried := known[run.Revision]
+	if !tried {
+		var err error
+		if a, err = e.prepareStored(ctx, run); fault.Is(err, fault.Unavailable) || err != nil && ctx.Err() != nil {
+			return nil, err
+		} else if err != nil {
+			e.Log.Error("cannot load the revision of an unfinished run", "revision", run.Revision, "error", err)
+		}
+		known[run.Revision] = a
+	}
+	return cmp.Or(a, head).hold(), nil
+}
+
+func (known revisions) release() {
+	for _, a := range known {
+		if a != nil {
+			a.Release()
+		}
+	}
+}
+
+func (e *Engine) prepareStored(ctx context.Context, run memory.Header) (*Agent, error) {
 	if run.Owner == access.BuilderName {
 		return e.prepareBuilder()
 	}
-	definition, err := load(ctx, run.Revision)
+	definition, err := e.loadRevision(ctx, run.Revision)
 	if err != nil {
 		return nil, err
 	}
 	return e.Prepare(definition)
-}
-
-// takeUp puts the first run of a session back where it was: waiting for approvals, or at work.
-func (r *Run) takeUp() {
-	if run := r.Snapshot(); run.State() == memory.InputRequired {
-		r.steering.Lock()
-		r.awaitDecisions(run)
-		r.steering.Unlock()
-		r.giveWay()
-		return
-	}
-	r.engine.mu.Lock()
-	defer r.engine.mu.Unlock()
-	r.engine.launch(r)
 }
 
 // resume records, before the run does anything, that it is being tried again. Runs that were going

@@ -2,10 +2,12 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/memory"
 	"github.com/cast-runtime/cast/tools"
@@ -26,17 +28,27 @@ type Run struct {
 	scope     *tools.Scope
 	family
 	tab tab
+	// keyed says that its client can find it again by an idempotency key.
+	keyed bool
+	// A tentative run may not start yet. One that has started is at work or parked. The engine's lock guards both.
+	tentative, started bool
+	// away marks a view of a run that another replica has.
+	away bool
 
-	// steering is held by whoever changes a run that has no goroutine, and guards expiry.
+	// steering is held by whoever changes a run that has no goroutine, and guards the two below.
 	steering sync.Mutex
 	// expiry is set exactly while the run waits for approvals.
 	expiry *time.Timer
+	// superseded says that a newer message waits on another replica.
+	superseded bool
 
 	// mu guards the rest, which is what followers read.
 	mu             sync.Mutex
 	text, thinking strings.Builder // of the reply in progress
 	trouble        error           // why waiting for the run is no use at present
 	pacer          pacer
+	mirrored       bool // whether [Run.mirror] is at work
+	relayer        *relayer
 	grew           signal // text or thinking
 	moved          signal // an entry, or trouble
 	settled        signal // a settled state, or trouble
@@ -71,11 +83,32 @@ func (r *Run) Wait(ctx context.Context) (memory.Run, error) {
 		if run.State().Settled() {
 			return run, nil
 		}
+		r.keepFresh()
 		if trouble != nil {
 			return run, trouble
 		}
 		select {
 		case <-settled:
+		case <-ctx.Done():
+			return run, ctx.Err()
+		}
+	}
+}
+
+// until returns once done is true of the run. It asks after each entry and, of a view, each second too.
+func (r *Run) until(ctx context.Context, done func(memory.Run) bool) (memory.Run, error) {
+	for {
+		r.mu.Lock()
+		run, trouble, moved := r.log.Run(), r.trouble, r.moved.next()
+		r.mu.Unlock()
+		if done(run) {
+			return run, nil
+		}
+		if r.keepFresh(); trouble != nil {
+			return run, trouble
+		}
+		select {
+		case <-moved:
 		case <-ctx.Done():
 			return run, ctx.Err()
 		}
@@ -106,14 +139,16 @@ func (r *Run) commit(entries ...memory.Entry) error {
 }
 
 // insist commits entries, trying for as long as the disk refuses them. Clients that wait are told at
-// once. It fails only if the server stops or the run was never stored.
+// once. It fails only if the server stops, or the run was never stored or has moved.
 func (r *Run) insist(entries ...memory.Entry) error {
 	for wait := 50 * time.Millisecond; ; wait = min(2*wait, 5*time.Second) {
 		err := r.commit(entries...)
 		if err == nil {
 			return nil
 		}
-		r.engine.Log.Error("cannot store a run", "run", r.ID, "error", err)
+		if !errors.Is(err, db.ErrConflict) || !r.engine.shared() { // else another replica has the turn
+			r.engine.Log.Error("cannot store a run", "run", r.ID, "error", err)
+		}
 		if r.log.Lost() != nil {
 			return err
 		}
@@ -140,7 +175,7 @@ func (r *Run) announce(trouble error) {
 	}
 }
 
-// abandon leaves an unfinished run to the next process.
+// abandon leaves an unfinished run to the next process, or another replica.
 func (r *Run) abandon() {
 	r.steering.Lock()
 	defer r.steering.Unlock()
@@ -149,9 +184,16 @@ func (r *Run) abandon() {
 	}
 	err := r.log.Commit()
 	if err == nil {
-		err = fault.New(fault.Unavailable, "the server is shutting down; task %s goes on when it is back", r.ID)
+		err = r.errStopping()
 	}
 	r.announce(err)
 	r.releaseChildren(err)
 	r.agent.Release()
+}
+
+func (r *Run) errStopping() error {
+	if r.engine.shared() {
+		return fault.New(fault.Unavailable, "this replica is shutting down; task %s goes on at another", r.ID)
+	}
+	return fault.New(fault.Unavailable, "the server is shutting down; task %s goes on when it is back", r.ID)
 }

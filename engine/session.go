@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/cast-runtime/cast/internal/chat"
-	"github.com/cast-runtime/cast/internal/ids"
+	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/memory"
 )
 
@@ -19,34 +19,36 @@ const (
 
 // session is a conversation that is in use, or was lately.
 type session struct {
-	// loading is held while the session is read back, and guards loaded.
+	// loading is held while the session is read back, and while a turn that other replicas may want is taken.
+	// It guards loaded.
 	loading sync.Mutex
 	loaded  bool
 
-	// history belongs to the run at the head of the queue.
+	// history belongs to the run that has started, if one has.
 	history []*chat.Message
 
 	// The engine's lock guards the rest. Owner is empty until the first message is accepted.
 	memory.Session
-	queue   []*Run // the unfinished runs, of which only the first may work
-	holders int
-	idle    *list.Element
-	size    int // of history, in bytes, roughly
+	queue []*Run // this replica's unfinished runs by turn, of which only the first may start
+	// through is the last turn that history has, and awaiting says that [Engine.awaitOthers] is at work.
+	through  int
+	awaiting bool
+	holders  int
+	idle     *list.Element
+	size     int // of history, in bytes, roughly
 	// condemned refuses messages while the session is being deleted.
 	condemned bool
 }
 
-// openSession returns the session with that id, or a new one for an empty id. The caller releases it.
+// openSession returns the session with that id, as it is stored. The caller releases it.
 func (e *Engine) openSession(ctx context.Context, id string) (*session, error) {
-	fresh := id == ""
-	if fresh {
-		id = ids.New()
-	}
 	e.mu.Lock()
-	s := e.holdSession(id, fresh)
+	s := e.holdSession(id, false)
 	e.mu.Unlock()
 
-	if err := e.load(ctx, s); err != nil {
+	s.loading.Lock()
+	defer s.loading.Unlock()
+	if _, err := e.load(ctx, s); err != nil {
 		e.releaseSession(s)
 		return nil, err
 	}
@@ -66,26 +68,60 @@ func (e *Engine) holdSession(id string, fresh bool) *session {
 	return s
 }
 
-func (e *Engine) load(ctx context.Context, s *session) error {
-	s.loading.Lock()
-	defer s.loading.Unlock()
-	if s.loaded {
-		return nil
+// load reads what the session lacks: all of it the first time, and then the turns that other replicas have had. It
+// returns the id of the first turn that has not ended, if that has kept the history back. The caller holds s.loading.
+func (e *Engine) load(ctx context.Context, s *session) (ahead string, _ error) {
+	if s.loaded && !e.shared() {
+		return "", nil
 	}
-	stored, found, err := e.Journal.Session(ctx, s.ID)
+	e.mu.Lock()
+	through := s.through
+	e.mu.Unlock()
+	stored, runs, err := e.Journal.Since(ctx, s.ID, through)
 	if err != nil {
-		return err
+		return "", err
 	}
-	if found {
-		if s.history, err = e.Journal.History(ctx, s.ID); err != nil {
-			return err
+
+	e.mu.Lock()
+	if !s.CreatedAt.IsZero() && (!s.CreatedAt.Equal(stored.CreatedAt) || stored.Turns < through) { // deleted by another replica
+		if len(s.queue) > 0 {
+			e.mu.Unlock()
+			return "", errDeleting // a sweep finds that its runs have gone
 		}
-		e.mu.Lock()
-		s.Session, s.size = stored, sizeOf(s.history)
+		s.forget()
 		e.mu.Unlock()
+		return e.load(ctx, s)
 	}
-	s.loaded = true
-	return nil
+	defer e.mu.Unlock()
+	s.Session, s.loaded = stored, true
+	for _, run := range runs {
+		switch {
+		case len(s.queue) > 0 && s.queue[0].started:
+			return "", nil
+		case run.Turn <= s.through:
+		case !run.State().Finished():
+			s.through = run.Turn - 1
+			return run.ID, nil
+		default:
+			s.absorb(run, run.Extend(nil))
+		}
+	}
+	return "", nil
+}
+
+// absorb adds the messages of the session's next run, which has finished.
+func (s *session) absorb(run memory.Run, messages []*chat.Message) {
+	if run.Compacts() {
+		s.history, s.size = nil, 0
+	}
+	s.history = append(s.history, messages...)
+	s.size += sizeOf(messages)
+	s.through = run.Turn
+}
+
+// forget makes it a session that has had no message.
+func (s *session) forget() {
+	s.Session, s.history, s.size, s.through = memory.Session{ID: s.ID}, nil, 0, 0
 }
 
 func (e *Engine) releaseSession(s *session) {
@@ -114,34 +150,48 @@ func (e *Engine) leaveIdle(s *session) {
 	s.idle = nil
 }
 
-// enqueue adds r to its session, and reports whether it is r's turn. The caller holds e.mu.
-func (e *Engine) enqueue(r *Run) bool {
+// enqueue adds r to its session. The caller holds e.mu.
+func (e *Engine) enqueue(r *Run) {
 	e.runs[r.ID] = r
-	r.session.queue = append(r.session.queue, r)
-	return len(r.session.queue) == 1
+	s, place := r.session, len(r.session.queue)
+	for place > 0 && s.queue[place-1].Turn > r.Turn { // it has come from a replica that these were waiting for
+		place--
+	}
+	s.queue = slices.Insert(s.queue, place, r)
+}
+
+// startNext starts a session's first run if its turn has come. The caller holds e.mu.
+func (e *Engine) startNext(s *session) {
+	switch {
+	case len(s.queue) == 0 || s.queue[0].started || s.queue[0].tentative:
+	case !e.isBehind(s):
+		s.queue[0].started = true
+		e.launch(s.queue[0])
+	case !s.awaiting:
+		s.awaiting = true
+		s.holders++
+		e.spawn(func() { e.awaitOthers(s) })
+	}
 }
 
 // dequeue takes out a run that has ended, adds its messages to the history, and starts the next.
 func (e *Engine) dequeue(r *Run, run memory.Run) {
-	s := r.session
+	s, finished := r.session, run.State().Finished()
+	unsure := !finished && db.Unsure(r.log.Lost())
 	var messages []*chat.Message
-	if run.State().Finished() {
+	if finished {
 		messages = run.Extend(nil)
 	}
-	replaces := messages != nil && run.Compacts()
 	e.mu.Lock()
-	delete(e.runs, r.ID)
-	if len(s.queue) > 0 && s.queue[0] == r { // else it was canceled before its turn
-		s.queue = slices.Delete(s.queue, 0, 1)
-		if replaces {
-			s.history, s.size = nil, 0
-		}
-		s.history = append(s.history, messages...)
-		s.size += sizeOf(messages)
-		if len(s.queue) > 0 {
-			e.launch(s.queue[0])
+	if delete(e.runs, r.ID); unsure && !r.keyed {
+		e.refused[r.ID] = true
+	}
+	if r.started { // else it was canceled before its turn, and has left the queue
+		if s.queue = slices.Delete(s.queue, 0, 1); finished {
+			s.absorb(run, messages)
 		}
 	}
+	e.startNext(s)
 	e.mu.Unlock()
 	e.releaseSession(s)
 }

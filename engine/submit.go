@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"hash/crc32"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/cast-runtime/cast/internal/access"
 	"github.com/cast-runtime/cast/internal/chat"
+	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/ids"
 	"github.com/cast-runtime/cast/internal/jsonx"
@@ -20,6 +22,8 @@ import (
 const (
 	maxIDLength = 256
 	maxParts    = 1000
+	// maxRaces is how often a message may lose its turn or its key to one that another replica has taken.
+	maxRaces = 100
 )
 
 // Request is a message for the agent.
@@ -59,6 +63,15 @@ func (e *Engine) Submit(ctx context.Context, request Request) (*Run, error) {
 	if err := request.check(); err != nil {
 		return nil, err
 	}
+	for range maxRaces {
+		if r, err := e.submitOnce(ctx, request); !errors.Is(err, db.ErrConflict) || !e.shared() {
+			return r, err
+		}
+	}
+	return nil, fault.New(fault.Busy, "the conversation is getting too many messages at once: send this one again in a moment")
+}
+
+func (e *Engine) submitOnce(ctx context.Context, request Request) (*Run, error) {
 	if request.Key == "" {
 		return e.place(ctx, &request)
 	}
@@ -88,16 +101,54 @@ func (e *Engine) submit(ctx context.Context, request *Request) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := e.sessionFor(ctx, request)
+	entry := e.requestEntry(request)
+	entry.Request.Limits, entry.Request.Thread = request.Limits, request.Thread
+	r, err := e.takeTurn(ctx, request, head, entry)
 	if err != nil {
 		return nil, err
 	}
-	entry := e.requestEntry(request)
-	entry.Request.Limits, entry.Request.Thread = request.Limits, request.Thread
-	instructions := e.Secrets.Masker.Mask(request.Instructions)
 
 	e.mu.Lock()
-	if err := e.admit(s, request); err != nil {
+	r.tentative = false
+	e.startNext(r.session)
+	var ahead *Run
+	if !r.started && len(r.session.queue) > 0 {
+		ahead = r.session.queue[0]
+	}
+	e.mu.Unlock()
+
+	if ahead != nil {
+		// Its client must not wait for a turn to learn that it was lost, nor may a lost one deny an approval.
+		if err := r.Keep(); err != nil {
+			return nil, err
+		}
+		ahead.giveWay()
+	}
+	return r, nil
+}
+
+// takeTurn queues a tentative run. If another replica could want the same turn or key, the database decides
+// between them, so the run is stored before it may start.
+func (e *Engine) takeTurn(ctx context.Context, request *Request, head *Agent, entry *memory.Entry) (*Run, error) {
+	id, fresh := request.Session, request.Session == ""
+	if request.direct != nil {
+		id = memory.DirectPrefix + ids.New()
+	} else if fresh {
+		id = ids.New()
+	}
+	instructions := e.Secrets.Masker.Mask(request.Instructions)
+	e.mu.Lock()
+	s := e.holdSession(id, fresh)
+	e.mu.Unlock()
+
+	s.loading.Lock()
+	defer s.loading.Unlock()
+	var err error
+	if !fresh {
+		_, err = e.load(ctx, s)
+	}
+	e.mu.Lock()
+	if err = cmp.Or(err, e.admit(s, request)); err != nil {
 		e.mu.Unlock()
 		e.releaseSession(s)
 		return nil, err
@@ -106,7 +157,7 @@ func (e *Engine) submit(ctx context.Context, request *Request) (*Run, error) {
 		s.Owner, s.User = request.owner(), request.User
 	}
 	entry.Request.User = cmp.Or(request.User, s.User)
-	if instructions != "" && (len(s.queue) > 0 || !s.follows(instructions)) {
+	if instructions != "" && (len(s.queue) > 0 || s.through < s.Turns || !s.follows(instructions)) {
 		entry.Request.Instructions = instructions // and not stored again with each turn
 	}
 	s.Turns++
@@ -117,19 +168,15 @@ func (e *Engine) submit(ctx context.Context, request *Request) (*Run, error) {
 	s.Reflect = request.direct == nil && head.Memory.Reflect
 	header := memory.Header{ID: ids.New(), Session: s.ID, Turn: s.Turns, Owner: s.Owner, Revision: head.Revision}
 	r := e.newRun(ctx, s, head, e.Journal.Start(s.Session, header, request.key(), *entry))
-	first := e.enqueue(r)
-	if first {
-		e.launch(r)
+	if s.CreatedAt.IsZero() {
+		s.CreatedAt = r.Snapshot().Request().Time()
 	}
-	ahead := s.queue[0]
+	r.tentative, r.keyed = true, request.Key != ""
+	e.enqueue(r)
 	e.mu.Unlock()
 
-	if !first {
-		// Its client must not wait for a turn to learn that it was lost, nor may a lost one deny an approval.
-		if err := r.Keep(); err != nil {
-			return nil, err
-		}
-		ahead.giveWay()
+	if e.shared() && (!fresh || r.keyed) {
+		return r, r.Keep()
 	}
 	return r, nil
 }
@@ -143,7 +190,7 @@ func (e *Engine) admit(s *session, request *Request) error {
 		return fault.New(fault.Conflict, "conversation %q is with the builder: go on with it at /admin/builder/query", s.ID)
 	case s.Owner != "" && s.Owner != access.BuilderName && request.ToBuilder:
 		return fault.New(fault.Conflict, "conversation %q is with the agent, not the builder: use another id, or none", s.ID)
-	case s.condemned:
+	case s.condemned || s.Closed && e.shared():
 		return errDeleting
 	case len(s.queue) > 0 && s.queue[0].onHold():
 		return errOnHold

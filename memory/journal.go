@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/cast-runtime/cast/internal/chat"
 	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/jsonx"
 )
@@ -42,31 +41,31 @@ func (j *Journal) RunByKey(ctx context.Context, key string) (string, bool, error
 	return db.One(ctx, j.db, db.Column[string], `SELECT id FROM runs WHERE idempotency_key = ?`, key)
 }
 
+// isUnfinished has a second test, which lets the database use runs_by_state.
+const isUnfinished = `state IN ('submitted', 'working', 'input-required') AND state <> 'completed'`
+
 // UnfinishedOf returns the id of one of an owner's runs that has not ended.
 func (j *Journal) UnfinishedOf(ctx context.Context, owner string) (string, bool, error) {
-	return db.One(ctx, j.db, db.Column[string],
-		`SELECT id FROM runs WHERE state IN ('submitted', 'working', 'input-required') AND state <> 'completed' AND owner = ? LIMIT 1`, owner)
+	return db.One(ctx, j.db, db.Column[string], `SELECT id FROM runs WHERE `+isUnfinished+` AND owner = ? LIMIT 1`, owner)
+}
+
+// UnfinishedIn returns the ids of a session's turns that have not ended, the latest first.
+func (j *Journal) UnfinishedIn(ctx context.Context, session string) ([]string, error) {
+	return db.All(ctx, j.db, db.Column[string], `SELECT id FROM runs WHERE session_id = ? AND turn > 0 AND `+isUnfinished+` ORDER BY turn DESC`, session)
+}
+
+// Waiting reads back the runs that wait for an approval, without their children or their files' bytes.
+func (j *Journal) Waiting(ctx context.Context) ([]Run, error) {
+	return j.read(ctx, `r.id IN (SELECT id FROM runs WHERE state = 'input-required' AND state <> 'completed' AND turn > 0)`)
 }
 
 // Unfinished reads back the runs that have not ended, in the order of their turns.
 func (j *Journal) Unfinished(ctx context.Context) ([]Run, error) {
-	runs, err := j.read(ctx, `r.id IN (SELECT id FROM runs WHERE state IN ('submitted', 'working', 'input-required') AND state <> 'completed')`)
+	runs, err := j.read(ctx, `r.id IN (SELECT id FROM runs WHERE `+isUnfinished+`)`)
 	for i := 0; err == nil && i < len(runs); i++ {
 		err = j.loadRunFiles(ctx, runs[i])
 	}
 	return runs, err
-}
-
-// History returns the conversation that a session's finished runs have made, as the model is to see it.
-func (j *Journal) History(ctx context.Context, session string) ([]*chat.Message, error) {
-	runs, err := j.sinceCompaction(ctx, session)
-	var history []*chat.Message
-	for i := 0; err == nil && i < len(runs); i++ {
-		messages := runs[i].Extend(nil)
-		history = append(history, messages...)
-		err = j.loadFiles(ctx, runs[i].ID, appendImages(nil, messages...))
-	}
-	return history, err
 }
 
 // conversation reads back a session's finished runs that meet a condition, with the bytes of the images that
@@ -106,19 +105,26 @@ func (j *Journal) read(ctx context.Context, condition string, args ...any) ([]Ru
 		var (
 			h       Header
 			encoded []byte
-			entries []Entry
 		)
 		if err := rows.Scan(&h.ID, &h.Session, &h.Turn, &h.Owner, &h.Revision, &encoded); err != nil {
 			return nil, err
 		}
-		if err := jsonx.Unmarshal(encoded, &entries); err != nil {
-			return nil, fmt.Errorf("journal of run %s: %w", h.ID, err)
-		}
-		if last := len(runs) - 1; last >= 0 && runs[last].ID == h.ID {
-			runs[last].Entries = append(runs[last].Entries, entries...)
-		} else {
-			runs = append(runs, Run{h, entries})
+		if runs, err = appendRow(runs, h, encoded); err != nil {
+			return nil, err
 		}
 	}
-	return runs, rows.Err()
+	return runs, db.Explain(rows.Err())
+}
+
+// appendRow adds a row of the journal to the last of runs, or to a new one if it is another's.
+func appendRow(runs []Run, h Header, encoded []byte) ([]Run, error) {
+	var entries []Entry
+	if err := jsonx.Unmarshal(encoded, &entries); err != nil {
+		return nil, fmt.Errorf("journal of run %s: %w", h.ID, err)
+	}
+	if last := len(runs) - 1; last >= 0 && runs[last].ID == h.ID {
+		runs[last].Entries = append(runs[last].Entries, entries...)
+		return runs, nil
+	}
+	return append(runs, Run{h, entries}), nil
 }

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -15,9 +16,11 @@ const storeWithin = 50 * time.Millisecond
 // Log is the journal of a run in progress. It is safe for concurrent use, except that nothing may be
 // added while a Commit is under way.
 type Log struct {
-	db      *db.DB
+	journal *Journal
 	session Session
 	key     string
+	// fence is shared by all the runs of a tree.
+	fence *fence
 
 	// writing is held for the length of a write, and guards the fields below it.
 	writing sync.Mutex
@@ -31,14 +34,26 @@ type Log struct {
 
 // Start opens the log of a new run. key is its idempotency key, if it has one: see [Key].
 func (j *Journal) Start(session Session, header Header, key string, request Entry) *Log {
-	l := &Log{db: j.db, session: session, key: key, run: Run{header, make([]Entry, 0, 2)}}
+	l := &Log{journal: j, session: session, key: key, fence: &fence{root: header.ID}, run: Run{header, make([]Entry, 0, 2)}}
 	l.Append(request)
 	return l
 }
 
 // Continue opens the log of a run that was read back.
 func (j *Journal) Continue(run Run) *Log {
-	return &Log{db: j.db, run: run, stored: len(run.Entries)}
+	return &Log{journal: j, fence: &fence{root: run.ID}, run: run, stored: len(run.Entries)}
+}
+
+// StartChild opens the log of a new run below l's.
+func (l *Log) StartChild(header Header, request Entry) *Log {
+	child := &Log{journal: l.journal, fence: l.fence, run: Run{Header: header}}
+	child.Append(request)
+	return child
+}
+
+// ContinueChild opens the log of a run below l's that was read back.
+func (l *Log) ContinueChild(run Run) *Log {
+	return &Log{journal: l.journal, fence: l.fence, run: run, stored: len(run.Entries)}
 }
 
 // Run returns the run as it stands.
@@ -87,17 +102,24 @@ func (l *Log) Keep() error {
 	return l.commit(nil)
 }
 
-// Lost returns the error of the run's first write, if that failed. Such a run is never stored later,
-// since its client is told that it was not taken.
+// Lost says why nothing more of the run will be stored from here, if that is so. Either it has moved, or its
+// first write failed and its client is told that it was not taken.
 func (l *Log) Lost() error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
+	return l.refusal()
+}
+
+func (l *Log) refusal() error {
+	if l.Moved() {
+		return l.fence.error()
+	}
 	return l.lost
 }
 
 func (l *Log) commit(entries []Entry) error {
-	if l.lost != nil {
-		return l.lost
+	if err := l.refusal(); err != nil {
+		return err
 	}
 	now := time.Now().UnixMicro()
 	l.mu.Lock()
@@ -118,6 +140,8 @@ func (l *Log) commit(entries []Entry) error {
 	if err := l.write(run); err != nil {
 		if l.stored == 0 && run.Parent() == nil { // a child has no client to tell
 			l.lost = err
+		} else if errors.Is(err, db.ErrConflict) && l.journal.db.Shared() {
+			return l.giveUp()
 		}
 		return err
 	}
@@ -136,21 +160,32 @@ func (l *Log) write(run Run) error {
 	if err != nil {
 		return err
 	}
-	thread := run.threadKey()
-	return l.db.Write(func(tx *db.Tx) error {
-		if l.stored == 0 && run.Parent() == nil {
-			if err := touchSession(tx, l.session, run.Request().At); err != nil {
-				return err
-			}
-			if err := oweReflection(tx, l.session, run.Turn); err != nil {
-				return err
-			}
+	rows.thread = run.threadKey()
+	var (
+		database   = l.journal.db
+		condition  db.Statement
+		statements = make([]db.Statement, 0, 3)
+	)
+	if l.stored == 0 && run.Parent() == nil {
+		at := run.Request().At
+		if condition, statements = l.session.stillOpen(at), append(statements, l.session.touch(at)); l.session.Reflect {
+			statements = append(statements, oweReflection(&l.session, run.Turn))
 		}
-		if err := rows.store(tx, l.key); err != nil {
+	} else if database.Shared() {
+		condition = l.fence.condition(database.Replica())
+	}
+	statements = rows.appendTo(statements, l.key, database.Replica())
+	return database.Write(func(tx *db.Tx) error {
+		if err := tx.ExecIf(condition, statements...); err != nil {
 			return err
 		}
 		countUsage(tx, run.Entries[l.stored:])
-		if err := markThread(tx, run.ID, thread); err != nil {
+		if l.fence.guest {
+			if err := tx.Tell(Decisions, run.ID); err != nil {
+				return err
+			}
+		}
+		if err := rows.storeFiles(tx); err != nil {
 			return err
 		}
 		return auditDecisions(tx, run, l.stored)

@@ -18,13 +18,10 @@ type Reflection struct {
 	Failures int
 }
 
-// oweReflection adds a new turn to those that are to be reflected on, if its session asks for that.
-func oweReflection(tx *db.Tx, s Session, turn int) error {
-	if !s.Reflect {
-		return nil
-	}
+// oweReflection adds a new turn to those that are to be reflected on.
+func oweReflection(s *Session, turn int) db.Statement {
 	// Runs that are queued may be stored out of turn.
-	return tx.Exec(`INSERT INTO reflections (session_id, first_turn, last_turn) VALUES (?, ?, ?) ON CONFLICT (session_id) DO UPDATE SET
+	return db.SQL(`INSERT INTO reflections (session_id, first_turn, last_turn) VALUES (?, ?, ?) ON CONFLICT (session_id) DO UPDATE SET
 		first_turn = CASE WHEN excluded.first_turn < reflections.first_turn THEN excluded.first_turn ELSE reflections.first_turn END,
 		last_turn = CASE WHEN excluded.last_turn > reflections.last_turn THEN excluded.last_turn ELSE reflections.last_turn END`,
 		s.ID, turn, turn)

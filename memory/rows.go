@@ -14,41 +14,45 @@ type rows struct {
 	from    int
 	summary Summary
 	entries string
+	thread  string
 }
 
 func newRows(run Run, from int) (*rows, error) {
 	encoded, err := jsonx.MarshalString(run.Entries[from:])
-	return &rows{run, from, run.Summary(), encoded}, err
+	return &rows{run: run, from: from, summary: run.Summary(), entries: encoded}, err
 }
 
-func (r *rows) store(tx *db.Tx, key string) (err error) {
+// appendTo adds the statements that store the rows. key is the run's idempotency key.
+func (r *rows) appendTo(statements []db.Statement, key string, replica int64) []db.Statement {
 	s, u := &r.summary, &r.summary.Usage
 	if r.from == 0 {
-		err = tx.Exec(`INSERT INTO runs (id, session_id, turn, owner, revision, idempotency_key, state, created_at,
-			updated_at, input_tokens, output_tokens, cost, unpriced) VALUES (?, ?, NULLIF(?, 0), ?, ?, NULLIF(?, ''), ?, ?, ?, ?, ?, ?, ?)`,
+		statements = append(statements, db.SQL(`INSERT INTO runs (id, session_id, turn, owner, revision, idempotency_key, state, created_at,
+			updated_at, input_tokens, output_tokens, cost, unpriced, thread, replica)
+			VALUES (?, ?, NULLIF(?, 0), ?, ?, NULLIF(?, ''), ?, ?, ?, ?, ?, ?, ?, NULLIF(?, ''), ?)`,
 			s.ID, s.Session, s.Turn, s.Owner, s.Revision, key, string(s.State), s.CreatedAt.UnixMicro(),
-			s.UpdatedAt.UnixMicro(), u.InputTokens, u.OutputTokens, u.Cost, u.Unpriced)
+			s.UpdatedAt.UnixMicro(), u.InputTokens, u.OutputTokens, u.Cost, u.Unpriced, r.thread, replica))
 	} else {
-		err = tx.Exec(`UPDATE runs SET state = ?, updated_at = ?, input_tokens = ?, output_tokens = ?, cost = ?,
-			unpriced = ? WHERE id = ?`,
-			string(s.State), s.UpdatedAt.UnixMicro(), u.InputTokens, u.OutputTokens, u.Cost, u.Unpriced, s.ID)
+		statements = append(statements, db.SQL(`UPDATE runs SET state = ?, updated_at = ?, input_tokens = ?, output_tokens = ?, cost = ?,
+			unpriced = ?, thread = NULLIF(?, '') WHERE id = ?`,
+			string(s.State), s.UpdatedAt.UnixMicro(), u.InputTokens, u.OutputTokens, u.Cost, u.Unpriced, r.thread, s.ID))
 	}
-	if err != nil {
-		return err
-	}
+	return append(statements, db.SQL(`INSERT INTO journal (run_id, seq, entries) VALUES (?, ?, ?)`, s.ID, r.from, r.entries))
+}
+
+func (r *rows) storeFiles(tx *db.Tx) error {
 	for i := r.from; i < len(r.run.Entries); i++ {
 		for _, file := range r.run.Entries[i].files() {
 			data := file.Data
 			if data == nil {
 				data = []byte{} // an empty file, which must not be stored as NULL
 			}
-			err := tx.Exec(`INSERT INTO run_files (run_id, hash, data) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, s.ID, file.Hash, data)
+			err := tx.Exec(`INSERT INTO run_files (run_id, hash, data) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, r.run.ID, file.Hash, data)
 			if err != nil {
 				return err
 			}
 		}
 	}
-	return tx.Exec(`INSERT INTO journal (run_id, seq, entries) VALUES (?, ?, ?)`, s.ID, r.from, r.entries)
+	return nil
 }
 
 // loadFiles fills in the bytes of files, which belong to the run.

@@ -66,7 +66,9 @@ func (j *Journal) AddSession(s Session, runs []Run, event audit.Event) error {
 		err := tx.Exec(`INSERT INTO sessions (id, owner, user_id, name, topic, created_at, active_at) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 			s.ID, s.Owner, s.User, s.Name, s.Topic, s.CreatedAt.UnixMicro(), s.ActiveAt.UnixMicro())
 		for i := 0; err == nil && i < len(all); i++ {
-			err = all[i].store(tx, "")
+			if err = tx.ExecIf(db.Statement{}, all[i].appendTo(nil, "", 0)...); err == nil {
+				err = all[i].storeFiles(tx)
+			}
 		}
 		if err != nil {
 			return err

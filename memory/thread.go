@@ -16,14 +16,7 @@ func ThreadKey(owner, asked, answer string) string {
 	return base64.RawURLEncoding.EncodeToString(sum[:18])
 }
 
-// markThread lets a run that has just been completed be found by its conversation.
-func markThread(tx *db.Tx, id, key string) error {
-	if key == "" {
-		return nil
-	}
-	return tx.Exec(`UPDATE runs SET thread = ? WHERE id = ?`, key, id)
-}
-
+// threadKey lets a run that has been completed be found by its conversation.
 func (r Run) threadKey() string {
 	if asked := r.Request().Request.Thread; asked != "" && r.State() == Completed {
 		return ThreadKey(r.Owner, asked, r.Answer())

@@ -41,6 +41,14 @@ func (j *Journal) DailyUsage(ctx context.Context, last string, limit int) ([]Day
 		FROM daily_usage WHERE day <= ? GROUP BY day ORDER BY day DESC LIMIT ?`, last, limit)
 }
 
+// Spent returns what has been stored as spent on a day, by this replica and by all others.
+func (j *Journal) Spent(ctx context.Context, day Day) (own, others float64, err error) {
+	_, _, err = db.One(ctx, j.db, func(*struct{}) []any { return []any{&own, &others} },
+		`SELECT COALESCE(SUM(cost) FILTER (WHERE replica = ?), 0), COALESCE(SUM(cost) FILTER (WHERE replica <> ?), 0) FROM daily_usage WHERE day = ?`,
+		j.db.Replica(), j.db.Replica(), day.String())
+	return own, others, err
+}
+
 // AddUsage counts a model call that belongs to no run.
 func (j *Journal) AddUsage(usage chat.Usage) error {
 	if usage == (chat.Usage{}) {

@@ -3,6 +3,8 @@ package db
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,13 +26,10 @@ type hub struct {
 	listenedAt atomic.Pointer[time.Time]
 
 	mu        sync.RWMutex
-	listeners map[*listener]bool
+	listeners map[string]map[*listener]bool // by topic
 }
 
-type listener struct {
-	topic string
-	hear  func(news string)
-}
+type listener func(news string)
 
 // Tell sends news to every replica that listens for a topic, this one included, once the transaction has committed.
 // On SQLite it does nothing. Commits that carry news take turns, so it is not for every run.
@@ -56,14 +55,19 @@ func (d *DB) Hear(topic string, hear func(news string)) (stop func()) {
 	if d.replica == nil {
 		return func() {}
 	}
-	h, l := &d.replica.hub, &listener{topic, hear}
+	h, l := &d.replica.hub, new(listener(hear))
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.listeners[l] = true
+	if h.listeners[topic] == nil {
+		h.listeners[topic] = map[*listener]bool{}
+	}
+	h.listeners[topic][l] = true
 	return func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		delete(h.listeners, l)
+		if delete(h.listeners[topic], l); len(h.listeners[topic]) == 0 {
+			delete(h.listeners, topic)
+		}
 	}
 }
 
@@ -117,14 +121,20 @@ func (d *DB) Nudge(topic, news string) {
 	}
 }
 
-// dispatch takes an empty topic for all.
 func (h *hub) dispatch(topic, news string) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	for l := range h.listeners {
-		if l.topic == topic || topic == "" {
-			l.hear(news)
-		}
+	for hear := range h.listeners[topic] {
+		(*hear)(news)
+	}
+}
+
+func (h *hub) tellOfGap() {
+	h.mu.RLock()
+	topics := slices.Collect(maps.Keys(h.listeners))
+	h.mu.RUnlock()
+	for _, topic := range topics {
+		h.dispatch(topic, "")
 	}
 }
 
@@ -150,7 +160,7 @@ func (r *replica) startListening(ctx context.Context) error {
 					return
 				}
 			}
-			r.dispatch("", "")
+			r.tellOfGap()
 		}
 	})
 	return nil

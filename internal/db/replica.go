@@ -31,7 +31,7 @@ const (
 // lockSpace keeps the locks of agents that share a database apart.
 const lockSpace = `(SELECT oid::int FROM pg_namespace WHERE nspname = current_schema())`
 
-// Departures is a topic on which a replica hears that another has gone.
+// Departures is a topic on which a replica hears that another may have gone.
 const Departures = "departures"
 
 // replica is this process's standing among those that share the database.
@@ -64,7 +64,7 @@ type term struct {
 }
 
 func join(ctx context.Context, id int64, config *pgxpool.Config, readers *sql.DB, log *slog.Logger) (*replica, error) {
-	r := &replica{id: id, config: config, readers: readers, log: log, hub: hub{listeners: map[*listener]bool{}}}
+	r := &replica{id: id, config: config, readers: readers, log: log, hub: hub{listeners: map[string]map[*listener]bool{}}}
 	r.count.Store(1)
 	r.lifetime, r.end = context.WithCancel(context.Background())
 	if err := r.beginTerm(ctx, 0); err != nil {
@@ -147,7 +147,6 @@ func (r *replica) stay() {
 			}
 		}
 		r.log.Info("the database is back")
-		r.dispatch(Departures, "") // which may have included this one's
 	}
 }
 
@@ -156,13 +155,14 @@ func sleep(ctx context.Context, d time.Duration) bool { return clock.Sleep(ctx, 
 // keepBeating looks at who is alive, until the term ends.
 func (r *replica) keepBeating(t *term) {
 	var before []int64
-	for first := true; ; first = false {
+	for beats := 0; ; beats++ {
 		var alive []int64
 		if t.ask(&alive, `SELECT array_agg(objid::bigint) FROM pg_locks WHERE `+isAlive+` AND classid = `+lockSpace+`::oid`) != nil {
 			return
 		}
 		r.count.Store(int64(len(alive)))
-		if first || slices.ContainsFunc(before, func(id int64) bool { return !slices.Contains(alive, id) }) {
+		// One that came and went between two beats was never seen.
+		if beats%10 == 0 || slices.ContainsFunc(before, func(id int64) bool { return !slices.Contains(alive, id) }) {
 			r.evict(t)
 			r.dispatch(Departures, "")
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/dbtest"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/secrets"

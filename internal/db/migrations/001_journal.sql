@@ -5,7 +5,8 @@ CREATE TABLE sessions (
     name       TEXT NOT NULL DEFAULT '',
     topic      TEXT NOT NULL DEFAULT '',
     created_at BIGINT NOT NULL,
-    active_at  BIGINT NOT NULL
+    active_at  BIGINT NOT NULL,
+    closed_until BIGINT NOT NULL DEFAULT 0 -- no replica adds a turn before then, since one is deleting it
 ) WITHOUT ROWID;
 CREATE INDEX sessions_by_activity ON sessions (active_at, id, owner);
 
