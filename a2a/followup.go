@@ -38,7 +38,7 @@ func (d *Door) followUp(c *call, m *message, parts []memory.Part) (*engine.Run, 
 	} else if memory.ApprovalRun(decision.Approvals[0]) != run.ID {
 		return nil, run, invalidParams.because("approval %q is not one of task %s", decision.Approvals[0], run.ID)
 	}
-	if _, err := d.Engine.Decide(c.ctx, decision); err != nil {
+	if r, err = d.Engine.Decide(c.ctx, decision); err != nil {
 		return nil, run, err
 	}
 	return r, r.Snapshot().Until(len(run.Entries) + len(decision.Approvals)), nil

@@ -37,8 +37,8 @@ func (e *Engine) Approvals(ctx context.Context, caller access.Principal) (all []
 	return all, err
 }
 
-// Decide stores a decision and returns its run, which goes on once none of its calls waits. Approving
-// takes the approve scope. Whoever could cancel the run may also deny.
+// Decide stores a decision and returns its run, which goes on once none of its calls waits. A handle from before
+// may not show the decision yet. Approving takes the approve scope. Whoever could cancel the run may also deny.
 func (e *Engine) Decide(ctx context.Context, d Decision) (*Run, error) {
 	if d.Approved && !d.Caller.Can(access.Approve) {
 		return nil, fault.New(fault.Forbidden, "approving a call takes a token with the approve scope, such as ADMIN_TOKEN")

@@ -41,10 +41,13 @@ func stubborn(r *fakemodel.Request) fakemodel.Reply {
 	return fakemodel.Reply{Chunks: []string{"Done ", name}, BeforeChunk: func(int) { time.Sleep(2 * time.Millisecond) }}
 }
 
-// storm is clients that keep sending while the server is killed under them.
+// storm is clients that keep sending while servers are killed under them.
 type storm struct {
-	url  atomic.Pointer[string]
-	over atomic.Bool
+	// urls take requests in turn, as behind a load balancer.
+	urls     atomic.Pointer[[]string]
+	requests atomic.Int64
+	over     atomic.Bool
+	clients  sync.WaitGroup
 
 	mu sync.Mutex
 	// acknowledged has the name of each message by the id of its task, and told the answers that were given.
@@ -55,7 +58,8 @@ type storm struct {
 // call returns whatever came before the server died.
 func (s *storm) call(token, method string, params any) string {
 	body, _ := json.Marshal(ct.Call(method, params))
-	request, _ := http.NewRequest(http.MethodPost, *s.url.Load(), bytes.NewReader(body))
+	urls := *s.urls.Load()
+	request, _ := http.NewRequest(http.MethodPost, urls[int(s.requests.Add(1))%len(urls)], bytes.NewReader(body))
 	request.Header.Set("Authorization", "Bearer "+token)
 	request.Close = true
 	response, err := http.DefaultClient.Do(request)
@@ -65,6 +69,9 @@ func (s *storm) call(token, method string, params any) string {
 	}
 	defer response.Body.Close()
 	data, _ := io.ReadAll(response.Body)
+	if response.StatusCode == http.StatusServiceUnavailable {
+		time.Sleep(20 * time.Millisecond)
+	}
 	return string(data)
 }
 
@@ -97,32 +104,54 @@ func (s *storm) converse(client int, random *rand.Rand) {
 	}
 }
 
-// TestKilledAtRandom kills the server CAST_TEST_KILLS times, which is 15 unless set.
-func TestKilledAtRandom(t *testing.T) {
-	kills, _ := strconv.Atoi(cmp.Or(os.Getenv("CAST_TEST_KILLS"), "15"))
-	agent := ct.Start(t, ct.Options{
+func stormyOptions() ct.Options {
+	return ct.Options{
 		Binary: true, Script: stubborn, Workspace: map[string]string{"note": "A note."},
 		Config: "tools: {builtin: [read, bash], custom: [guarded.yaml]}\nharness: {permissions: {guarded: ask}}",
 		Files: map[string]string{
 			"guarded.yaml": "name: guarded\ndescription: Has an effect.\ncommand: ./guarded.sh\nparameters: {type: object}",
 			"guarded.sh":   "#!/bin/sh\ncut -d' ' -f2 >> \"$CAST_WORKSPACE/effects\"\nsleep 0.01\n",
 		},
-	})
-	s := &storm{acknowledged: map[string]string{}, told: map[string]string{}, approved: map[string]int{}}
-	s.url.Store(new(agent.URL))
-	var clients sync.WaitGroup
-	for client := range 8 {
-		clients.Go(func() { s.converse(client, rand.New(rand.NewPCG(1, uint64(client)))) })
 	}
+}
+
+func startStorm(t *testing.T, servers ...*ct.Agent) *storm {
+	s := &storm{acknowledged: map[string]string{}, told: map[string]string{}, approved: map[string]int{}}
+	s.aimAt(servers...)
+	for client := range 8 {
+		s.clients.Go(func() { s.converse(client, rand.New(rand.NewPCG(1, uint64(client)))) })
+	}
+	t.Cleanup(func() { s.over.Store(true) })
+	return s
+}
+
+func (s *storm) aimAt(servers ...*ct.Agent) {
+	var urls []string
+	for _, server := range servers {
+		urls = append(urls, server.URL)
+	}
+	s.urls.Store(&urls)
+}
+
+// TestKilledAtRandom kills the server CAST_TEST_KILLS times, which is 15 unless set.
+func TestKilledAtRandom(t *testing.T) {
+	kills, _ := strconv.Atoi(cmp.Or(os.Getenv("CAST_TEST_KILLS"), "15"))
+	agent := ct.Start(t, stormyOptions())
+	s := startStorm(t, agent)
 	random := rand.New(rand.NewPCG(1, 99))
 	for range kills {
 		time.Sleep(time.Duration(random.IntN(300_000)) * time.Microsecond)
 		agent.Kill()
 		agent.Start()
-		s.url.Store(new(agent.URL))
+		s.aimAt(agent)
 	}
+	s.check(t, agent)
+}
+
+// check ends the storm, and holds every task and side effect against what the clients were told.
+func (s *storm) check(t *testing.T, agent *ct.Agent) {
 	s.over.Store(true)
-	clients.Wait()
+	s.clients.Wait()
 
 	states := map[string]int{}
 	for id, name := range s.acknowledged {
@@ -147,8 +176,8 @@ func TestKilledAtRandom(t *testing.T) {
 			interrupted++
 		}
 	}
-	t.Logf("%d kills, %d tasks acknowledged %v, %d side effects, %d reports of an unknown outcome",
-		kills, len(s.acknowledged), states, len(effects), interrupted)
+	t.Logf("%d tasks acknowledged %v, %d side effects, %d reports of an unknown outcome",
+		len(s.acknowledged), states, len(effects), interrupted)
 	if len(effects) == 0 || states["completed"] == 0 {
 		t.Error("the load did nothing")
 	}

@@ -150,7 +150,9 @@ func (e *Engine) takeTurn(ctx context.Context, request *Request, head *Agent, en
 	e.mu.Lock()
 	if err = cmp.Or(err, e.admit(s, request)); err != nil {
 		e.mu.Unlock()
-		e.releaseSession(s)
+		if e.releaseSession(s); head != nil {
+			head.Release()
+		}
 		return nil, err
 	}
 	if s.Owner == "" {

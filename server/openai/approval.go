@@ -96,6 +96,9 @@ func (d *Door) obey(ctx context.Context, w *wait, word string) error {
 	if word == "continue" || decision.Approvals == nil {
 		return nil
 	}
-	_, err := d.Engine.Decide(ctx, decision)
+	decided, err := d.Engine.Decide(ctx, decision)
+	if err == nil {
+		w.run = decided
+	}
 	return err
 }

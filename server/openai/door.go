@@ -104,8 +104,9 @@ func (d *Door) accept(r *http.Request) (*answer, error) {
 	}
 	if waited != nil {
 		if word := wordOf(h.last()); word != "" {
+			err := d.obey(ctx, waited, word)
 			a.run, a.from = waited.run, waited.told
-			return a, d.obey(ctx, waited, word)
+			return a, err
 		}
 		earlier.Place.Session, earlier.Place.Turn = waited.run.Session, waited.run.Turn
 	} else if earlier != nil {
