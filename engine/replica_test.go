@@ -221,5 +221,5 @@ func TestReplicasShareTheDaysBudget(t *testing.T) {
 		states = append(states, replicas[n%3].Say("Hello").State)
 	}
 	ct.Equal(t, "the tasks", strings.Join(states, " "), "completed completed completed completed failed failed")
-	ct.Equal(t, "the day's cost", adminGet(replicas[0], "/usage").Get("items.0.cost").Float(), 1)
+	ct.Equal(t, "the day's cost", adminGet(replicas[0], "/usage").Get("items.0.usage.cost").Float(), 1)
 }
