@@ -9,11 +9,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
+	"github.com/cast-runtime/cast/internal/dbtest"
 	"github.com/cast-runtime/cast/internal/fakemodel"
 	"github.com/cast-runtime/cast/internal/prereq"
 )
 
 func TestAFullDisk(t *testing.T) {
+	dbtest.SQLiteOnly(t, "the disk that fills is the runtime's own")
 	disk := t.TempDir()
 	if err := unix.Mount("tmpfs", disk, "tmpfs", 0, "size=8m"); err != nil {
 		prereq.Missing(t, "the right to mount a small disk: "+err.Error())
