@@ -34,6 +34,9 @@ func (s *Server) openStorage(ctx context.Context) (err error) {
 		DB: s.db, Env: s.config.Env, Own: isOwn, Fixed: isFixed, Masker: &s.masker, Changed: s.roster.Review,
 		Key: func() (string, error) { return s.secret(s.config.SecretKey, "secret.key") },
 	})
+	if err == nil {
+		s.onClose(func(context.Context) { s.vault.Close() })
+	}
 	return err
 }
 

@@ -42,26 +42,36 @@ func (s *Store) Mint(actor string, t Token) (_ Token, secret string, _ error) {
 
 	secret = prefix + secrets.Random()
 	sum := sha256.Sum256([]byte(secret))
-	err := s.db.Write(func(tx *db.Tx) error {
+	err := s.change(func(tx *db.Tx) error {
 		err := tx.Exec(`INSERT INTO tokens (id, hash, name, scopes, created_at, expires_at) VALUES (?, ?, ?, ?, ?, ?)`,
 			t.ID, sum[:], t.Name, scopes, t.CreatedAt.UnixMicro(), expires)
 		if err != nil {
 			return err
 		}
 		return audit.Record(tx, audit.Event{Actor: actor, Action: "token.create", Target: t.ID, Detail: t.Name + ": " + scopes})
-	})
+	}, func() { s.admit(sum, t) })
 	if err != nil {
 		return t, "", err
 	}
-	s.admit(sum, t)
 	return t, secret, nil
+}
+
+// change writes to the database, and then has this replica follow at once.
+func (s *Store) change(write func(*db.Tx) error, follow func()) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	err := s.db.Write(func(tx *db.Tx) error { return errors.Join(write(tx), tx.Tell(topic, "changed")) })
+	if err == nil {
+		follow()
+	}
+	return err
 }
 
 const revokeAction = "token.revoke"
 
-// Revoke removes a token, and ends the requests that it has open.
+// Revoke removes a token, and ends the requests that it has open on any replica.
 func (s *Store) Revoke(ctx context.Context, actor, id string) error {
-	err := s.db.Write(func(tx *db.Tx) error {
+	return s.change(func(tx *db.Tx) error {
 		name, found, err := db.One(ctx, tx, db.Column[string], `DELETE FROM tokens WHERE id = ? RETURNING name`, id)
 		if err != nil {
 			return err
@@ -70,11 +80,7 @@ func (s *Store) Revoke(ctx context.Context, actor, id string) error {
 			return fault.New(fault.NotFound, "there is no token with that id: GET /admin/tokens lists them")
 		}
 		return audit.Record(tx, audit.Event{Actor: actor, Action: revokeAction, Target: id, Detail: name})
-	})
-	if err == nil {
-		s.drop(errRevoked, func(t Token) bool { return t.ID == id })
-	}
-	return err
+	}, func() { s.drop(errRevoked, func(t Token) bool { return t.ID == id }) })
 }
 
 // KeepRevoked lets replace fill the database with an earlier state, which must not revive a token. The record

@@ -1,4 +1,4 @@
-// Package tokens knows who holds which token. Minted tokens are stored as hashes, and every token is
+// Package tokens knows who holds which token. Minted tokens are stored as hashes, and every valid token is
 // checked from memory.
 package tokens
 
@@ -40,7 +40,12 @@ type hash = [sha256.Size]byte
 
 // Store holds the tokens. It is safe for concurrent use.
 type Store struct {
-	db *db.DB
+	db           *db.DB
+	stopWatching func()
+	// changing is held from a read or write of the database until grants agrees with it. It guards closed.
+	changing sync.Mutex
+	closed   bool
+	misses   misses
 
 	mu     sync.RWMutex
 	grants map[hash]*Grant
@@ -52,37 +57,17 @@ var (
 	errClosed  = fault.New(fault.Unavailable, "the server is shutting down")
 )
 
-// Open reads the minted tokens. fixed has the principals of the tokens from the environment.
+// Open reads the minted tokens, and keeps them in step with the other replicas. fixed has the principals of the
+// tokens from the environment.
 func Open(ctx context.Context, database *db.DB, fixed map[string]access.Principal) (*Store, error) {
-	type row struct {
-		Token
-		hash    []byte
-		scopes  string
-		expires time.Time
-	}
-	rows, err := db.All(ctx, database,
-		func(r *row) []any {
-			return []any{&r.ID, &r.hash, &r.Name, &r.scopes, db.Time(&r.CreatedAt), db.Time(&r.expires)}
-		},
-		`SELECT id, hash, name, scopes, created_at, expires_at FROM tokens`)
-	if err != nil {
-		return nil, err
-	}
 	s := &Store{db: database, grants: map[hash]*Grant{}}
-	for _, r := range rows {
-		for scope := range strings.FieldsSeq(r.scopes) {
-			r.Scopes = append(r.Scopes, access.Scope(scope))
-		}
-		if !r.expires.IsZero() {
-			r.ExpiresAt = &r.expires
-		}
-		var sum hash
-		copy(sum[:], r.hash)
-		s.admit(sum, r.Token)
-	}
 	for token, principal := range fixed {
 		s.grants[sha256.Sum256([]byte(token))] = &Grant{Principal: principal}
 	}
+	if err := s.reload(ctx); err != nil {
+		return nil, err
+	}
+	s.stopWatching = database.Watch(topic, s.reload)
 	return s, nil
 }
 
@@ -104,15 +89,23 @@ func (s *Store) admit(sum hash, t Token) {
 // Check returns what a token allows, or nil if it is not valid.
 func (s *Store) Check(token string) *Grant {
 	sum := sha256.Sum256([]byte(token))
-	s.mu.RLock()
-	g := s.grants[sum]
-	s.mu.RUnlock()
+	g := s.find(sum)
+	if g == nil && s.db.Shared() && strings.HasPrefix(token, prefix) {
+		s.lookAgain()
+		g = s.find(sum)
+	}
 	// The timer alone would be late after the machine has been suspended.
 	if g != nil && g.token.ExpiresAt != nil && !time.Now().Before(*g.token.ExpiresAt) {
 		g.end(errExpired)
 		return nil
 	}
 	return g
+}
+
+func (s *Store) find(sum hash) *Grant {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.grants[sum]
 }
 
 // List returns the minted tokens that have not been revoked, the newest first.
@@ -130,7 +123,13 @@ func (s *Store) List() []Token {
 }
 
 // Close ends every minted token's lifetime. After a restore, nothing else would end their requests.
-func (s *Store) Close() { s.drop(errClosed, func(Token) bool { return true }) }
+func (s *Store) Close() {
+	s.stopWatching()
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	s.closed = true
+	s.drop(errClosed, func(Token) bool { return true })
+}
 
 func (s *Store) drop(cause error, matches func(Token) bool) {
 	s.mu.Lock()

@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -58,7 +59,7 @@ func (v *Vault) change(ctx context.Context, event audit.Event, change func(*db.T
 		if err := change(tx); err != nil {
 			return err
 		}
-		return audit.Record(tx, event)
+		return errors.Join(audit.Record(tx, event), tx.Tell(topic, event.Target))
 	})
 	if err != nil {
 		return err

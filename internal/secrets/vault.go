@@ -30,7 +30,7 @@ type Options struct {
 	Fixed func(name string) bool
 	// Masker learns each secret that the vault comes to know.
 	Masker *Masker
-	// Changed, if set, is called when the stored secrets may have changed.
+	// Changed, if set, is called when the stored secrets have changed.
 	Changed func()
 }
 
@@ -38,6 +38,8 @@ type Options struct {
 type Vault struct {
 	Options
 	cipher func() (cipher.AEAD, error)
+	// Close stops following the other replicas.
+	Close func()
 
 	changing sync.Mutex
 	values   atomic.Pointer[map[string]stored]
@@ -55,7 +57,10 @@ type Info struct {
 	Unreadable bool      `json:"unreadable" doc:"It was stored under another CAST_SECRET_KEY, and counts as missing until it is set again."`
 }
 
-// Open reads the stored secrets.
+// topic has news whenever a secret is stored or deleted.
+const topic = "secrets"
+
+// Open reads the stored secrets, and keeps them in step with the other replicas.
 func Open(ctx context.Context, options Options) (*Vault, error) {
 	v := &Vault{Options: options}
 	v.cipher = sync.OnceValues(func() (cipher.AEAD, error) {
@@ -65,7 +70,14 @@ func Open(ctx context.Context, options Options) (*Vault, error) {
 		}
 		return NewCipher(key)
 	})
-	return v, v.Reload(ctx)
+	if err := v.agreeOnKey(ctx); err != nil {
+		return nil, err
+	}
+	if err := v.Reload(ctx); err != nil {
+		return nil, err
+	}
+	v.Close = v.DB.Watch(topic, v.Reload)
+	return v, nil
 }
 
 // Reload takes up what the database holds now.
@@ -90,8 +102,7 @@ func (v *Vault) Reload(ctx context.Context) error {
 		values[r.Name] = stored{r.Info, string(value)}
 		v.Masker.Add(string(value))
 	}
-	v.values.Store(&values)
-	if v.Changed != nil {
+	if old := v.values.Swap(&values); v.Changed != nil && old != nil && !maps.Equal(*old, values) {
 		v.Changed()
 	}
 	return nil
