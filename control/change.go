@@ -43,6 +43,7 @@ type Change struct {
 	// Summary is a line for the history. The default names the files.
 	Summary string
 	// Edit returns the new files. Other changes wait while it runs, so it must not use the network.
+	// It runs again if another replica's change comes first.
 	Edit func(head *agent.Definition) (agent.Tree, error)
 }
 
@@ -77,7 +78,7 @@ func (c *Control) Apply(ctx context.Context, terms Terms, change Change) (Outcom
 	})
 }
 
-// advance takes up the folder's edits, so that plan builds on them, and then takes the step.
+// advance takes the step that plan makes from the true head.
 func (c *Control) advance(ctx context.Context, terms Terms, plan func(head *agent.Definition) (step, error)) (Outcome, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -87,7 +88,16 @@ func (c *Control) advance(ctx context.Context, terms Terms, plan func(head *agen
 	// A caller that leaves must not stop a change between the database and the folder.
 	ctx = context.WithoutCancel(ctx)
 	defer c.publish()
-	if err := c.takeUpEdits(ctx, impatient); err != nil {
+	for range maxTries {
+		if outcome, err := c.try(ctx, terms, plan); !errors.Is(err, db.ErrConflict) {
+			return outcome, err
+		}
+	}
+	return Outcome{}, fault.New(fault.Conflict, "other replicas keep changing the agent: try again")
+}
+
+func (c *Control) try(ctx context.Context, terms Terms, plan func(head *agent.Definition) (step, error)) (Outcome, error) {
+	if err := c.catchUp(ctx); err != nil {
 		return Outcome{}, err
 	}
 	before := c.Engine.Definition()
@@ -118,7 +128,9 @@ func (c *Control) advance(ctx context.Context, terms Terms, plan func(head *agen
 	if err := c.commit(ctx, s, prepared); err != nil {
 		return Outcome{}, err
 	}
-	c.checkOut(ctx)
+	if !c.DB.Shared() {
+		c.checkOut(ctx)
+	}
 	return Outcome{before, s.after, c.head.Snapshot}, nil
 }
 
@@ -144,6 +156,15 @@ func (c *Control) revise(ctx context.Context, head *agent.Definition, tree agent
 
 func models(definition *agent.Definition) []string {
 	return slices.Concat([]string{definition.Config.Brain.Model}, definition.Config.Brain.Fallbacks)
+}
+
+// load validates and prepares a tree.
+func (c *Control) load(tree agent.Tree) (*engine.Agent, error) {
+	definition, err := agent.Load(tree)
+	if err != nil {
+		return nil, err
+	}
+	return c.prepare(definition)
 }
 
 func (c *Control) prepare(definition *agent.Definition) (*engine.Agent, error) {

@@ -1,7 +1,8 @@
 // Package control holds the operations that change the agent: edits, undo, releases and git.
 //
 // The database's head revision is the truth, and the agent's folder is its checkout. Every change goes
-// one way: it is validated, prepared, committed, swapped in and then written to the folder.
+// one way: it is validated, prepared, committed, swapped in and then written to the folder. On PostgreSQL the
+// folder only fills an empty database, and each replica follows the head.
 package control
 
 import (
@@ -24,17 +25,19 @@ type Options struct {
 	Dir string
 	// Gate, if set, checks each release that is cut.
 	Gate Gate
+	// Lost is told why a replica cannot serve the head that another has made. It must then stop.
+	Lost func(error)
 }
 
 // Control is the only writer of the agent's definition. It is safe for concurrent use.
 type Control struct {
 	Options
 	state atomic.Pointer[State]
-	// stopWatching returns once nothing is looking at the folder.
+	// stopWatching returns once nothing is looking for edits.
 	stopWatching func()
 
-	// Releases take turns, and so do git's operations. Each of these is taken before mu.
-	releasing, repository sync.Mutex
+	// repository makes git's operations take turns. It is taken before mu.
+	repository sync.Mutex
 
 	// mu makes changes take turns, and guards all below.
 	mu       sync.Mutex
@@ -62,20 +65,28 @@ type State struct {
 // State never waits for a change in progress.
 func (c *Control) State() *State { return c.state.Load() }
 
-// current is the state once the folder's latest edits have been taken up.
+// current is the state once the latest edits have been taken up.
 func (c *Control) current(ctx context.Context) (*State, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	err := c.takeUpEdits(context.WithoutCancel(ctx), impatient)
+	err := c.catchUp(context.WithoutCancel(ctx))
 	c.publish()
 	return c.State(), err
+}
+
+// catchUp takes up what has been changed elsewhere: by other replicas, or else in the folder. The caller holds c.mu.
+func (c *Control) catchUp(ctx context.Context) error {
+	if c.DB.Shared() {
+		return c.follow(ctx)
+	}
+	return c.takeUpEdits(ctx, impatient)
 }
 
 func (c *Control) publish() {
 	c.state.Store(&State{c.Engine.Definition(), c.head.Snapshot, c.folder.rejected, c.checkout.behind})
 }
 
-// Close stops taking up edits from the folder.
+// Close stops taking up edits.
 func (c *Control) Close() { c.stopWatching() }
 
 // Revision loads a stored revision.

@@ -25,8 +25,11 @@ type Gate func(ctx context.Context, cut Cut, candidate *agent.Definition) (*verd
 
 // Cut makes a release, and writes its version to agent.yaml. A failure leaves nothing behind.
 func (c *Control) Cut(ctx context.Context, cut Cut) (Release, error) {
-	c.releasing.Lock()
-	defer c.releasing.Unlock()
+	turn, err := c.DB.Lock(ctx, releaseLock)
+	if err != nil {
+		return Release{}, err
+	}
+	defer turn.Release()
 	if err := c.checkNewVersion(ctx, cut.Version); err != nil {
 		return Release{}, err
 	}
@@ -47,8 +50,12 @@ func (c *Control) Cut(ctx context.Context, cut Cut) (Release, error) {
 	if err != nil {
 		return Release{}, err
 	}
+	ctx = context.WithoutCancel(ctx)
 	// Edits made meanwhile are not in the release, and stay in the head.
 	_, err = c.advance(ctx, Terms{}, func(head *agent.Definition) (step, error) {
+		if err := c.checkNewVersion(ctx, cut.Version); err != nil { // a replica can lose its lock
+			return step{}, err
+		}
 		s, err := setVersion(head, cut.Version)
 		if err == nil {
 			s.also, err = c.storeRelease(ctx, d, "release.create")

@@ -43,6 +43,14 @@ const (
 	impatient patience = false // wait a little, and take them as they are
 )
 
+// watchFolder takes up the folder's edits until stop is called.
+func (c *Control) watchFolder() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	stopped := make(chan struct{})
+	go func() { c.watch(ctx); close(stopped) }()
+	return func() { cancel(); <-stopped }
+}
+
 func (c *Control) watch(ctx context.Context) {
 	var told string
 	for wait := lookEvery; ; {

@@ -25,6 +25,9 @@ func ReadGit[T any](ctx context.Context, c *Control, look func(*git.Repo, agent.
 }
 
 func (c *Control) inRepo(ctx context.Context, do func(*git.Repo, agent.Tree) error) error {
+	if c.DB.Shared() {
+		return errNoRepository
+	}
 	c.repository.Lock()
 	defer c.repository.Unlock()
 	defer owner.InheritAll(c.Dir, ".git")
@@ -57,6 +60,9 @@ func explainFolder(err error) error {
 
 // GitInit makes the agent's folder a repository, and adds ignore rules for what is private.
 func (c *Control) GitInit(ctx context.Context) error {
+	if c.DB.Shared() {
+		return errNoRepository
+	}
 	c.repository.Lock()
 	defer c.repository.Unlock()
 	defer owner.InheritAll(c.Dir, ".git")

@@ -13,15 +13,14 @@ import (
 
 // CheckHandOver says why this server could not start on another database, such as a backup's.
 func (c *Control) CheckHandOver(ctx context.Context, to *db.DB) error {
-	next, _, err := c.successor(ctx, to)
+	next, err := c.successor(ctx, to)
+	if err == nil && !c.DB.Shared() {
+		_, err = (&agent.Folder{Dir: c.Dir}).Read() // as HandOver will
+	}
 	if err != nil {
 		return err
 	}
-	definition, err := agent.Load(next.head.tree)
-	if err != nil {
-		return err
-	}
-	prepared, err := c.prepare(definition)
+	prepared, err := c.load(next.head.tree)
 	if err == nil {
 		prepared.Release()
 	}
@@ -32,7 +31,11 @@ func (c *Control) CheckHandOver(ctx context.Context, to *db.DB) error {
 // database writes its head over the folder. Files that it has never had are kept in a snapshot, unless they
 // are the starter's. It is called after [Control.Close].
 func (c *Control) HandOver(ctx context.Context, to *db.DB, starter agent.Tree) error {
-	next, disk, err := c.successor(ctx, to)
+	next, err := c.successor(ctx, to)
+	if err != nil {
+		return err
+	}
+	disk, err := (&agent.Folder{Dir: c.Dir}).Read()
 	if err != nil {
 		return err
 	}
@@ -58,21 +61,17 @@ func (c *Control) HandOver(ctx context.Context, to *db.DB, starter agent.Tree) e
 	return to.Write(together(files, told.store))
 }
 
-// successor returns a Control on the head of another database, and the files in the folder.
-func (c *Control) successor(ctx context.Context, database *db.DB) (*Control, agent.Tree, error) {
-	disk, err := (&agent.Folder{Dir: c.Dir}).Read()
-	if err != nil {
-		return nil, nil, err
-	}
+// successor returns a Control on the head of another database.
+func (c *Control) successor(ctx context.Context, database *db.DB) (*Control, error) {
 	next := &Control{Options: Options{DB: database, Log: c.Log}}
 	head, found, err := next.lastSnapshot(ctx, `kind <> ?`, kindAside)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if !found {
-		return nil, nil, fault.New(fault.Invalid, "the backup holds no agent")
+		return nil, fault.New(fault.Invalid, "the backup holds no agent")
 	}
 	next.head.Snapshot = head
-	next.head.tree, err = next.loadTree(ctx, head.Revision, disk)
-	return next, disk, err
+	next.head.tree, err = next.loadTree(ctx, head.Revision, c.State().Tree)
+	return next, err
 }

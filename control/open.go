@@ -6,24 +6,25 @@ import (
 	"fmt"
 
 	"github.com/cast-runtime/cast/agent"
+	"github.com/cast-runtime/cast/engine"
 )
 
-// Open gives the engine its agent, and from then on takes up edits in the folder. An invalid folder is an
-// error. The starter is used only if both the folder and the database are empty.
+// Open gives the engine its agent, and from then on takes up the edits that are made elsewhere. An invalid folder
+// is an error, if it is used. The starter is used only if both the folder and the database are empty.
 func Open(ctx context.Context, options Options, starter agent.Tree) (*Control, error) {
 	c := &Control{Options: options, folder: folder{Folder: agent.Folder{Dir: options.Dir}}}
-	err := c.start(ctx, starter)
-	if _, invalid := errors.AsType[*agent.Invalid](err); invalid {
-		return nil, fmt.Errorf("the agent in %s is not valid:\n%w", c.Dir, err)
-	} else if err != nil {
+	start, watch := c.start, c.watchFolder
+	if c.DB.Shared() {
+		start, watch = c.join, c.keepUp
+	}
+	if err := start(ctx, starter); err != nil {
+		if _, invalid := errors.AsType[*agent.Invalid](err); invalid {
+			err = fmt.Errorf("the agent in %s is not valid:\n%w", c.Dir, err)
+		}
 		return nil, err
 	}
 	c.publish()
-
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stopped := make(chan struct{})
-	c.stopWatching = func() { cancel(); <-stopped }
-	go func() { c.watch(ctx); close(stopped) }()
+	c.stopWatching = watch()
 	return c, nil
 }
 
@@ -52,22 +53,27 @@ func (c *Control) start(ctx context.Context, starter agent.Tree) error {
 	return c.adopt(ctx, disk, agent.Load)
 }
 
-// begin fills an empty database, in one transaction.
-func (c *Control) begin(ctx context.Context, disk, starter agent.Tree) error {
+// firstStep is the one that fills an empty database.
+func (c *Control) firstStep(disk, starter agent.Tree) (step, *engine.Agent, error) {
 	tree, summary := disk, "Load the agent's folder"
 	if len(disk) == 0 {
 		tree, summary = starter, "Write the starter agent"
 	}
-	first, err := agent.Load(tree)
+	prepared, err := c.load(tree)
 	if err != nil {
-		return err
+		return step{}, nil, err
 	}
-	prepared, err := c.prepare(first)
+	return step{after: prepared.Definition, snapshot: Snapshot{Kind: kindEdit, Author: diskAuthor, Summary: summary}}, prepared, nil
+}
+
+// begin fills an empty database, in one transaction.
+func (c *Control) begin(ctx context.Context, disk, starter agent.Tree) error {
+	first, prepared, err := c.firstStep(disk, starter)
 	if err != nil {
 		return err
 	}
 	k := &c.checkout
-	k.base, k.memo, k.unmarked = disk, memo{seed: first.Revision}, true
+	k.base, k.memo, k.unmarked = disk, memo{seed: prepared.Revision}, true
 	var empty write
 	if len(disk) == 0 {
 		k.memo.base = disk.Revision()
@@ -76,8 +82,8 @@ func (c *Control) begin(ctx context.Context, disk, starter agent.Tree) error {
 			return err
 		}
 	}
-	s := step{after: first, snapshot: Snapshot{Kind: kindEdit, Author: diskAuthor, Summary: summary}, also: together(empty, k.memo.store)}
-	if err := c.commit(ctx, s, prepared); err != nil {
+	first.also = together(empty, k.memo.store)
+	if err := c.commit(ctx, first, prepared); err != nil {
 		return err
 	}
 	if len(disk) == 0 {

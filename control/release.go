@@ -19,6 +19,9 @@ import (
 // MaxArchive is the size of the largest archive: that of a definition at its limits which does not compress.
 const MaxArchive = agent.MaxTreeSize + 16<<20
 
+// releaseLock makes releases take turns. It is taken before c.mu.
+const releaseLock = "release"
+
 // Release is a version of the agent that can be shipped. It never changes.
 type Release struct {
 	Version     string          `json:"version"`
@@ -118,8 +121,11 @@ func (c *Control) Upload(ctx context.Context, version string, archive io.Reader)
 	if err != nil {
 		return Release{}, err
 	}
-	c.releasing.Lock()
-	defer c.releasing.Unlock()
+	turn, err := c.DB.Lock(ctx, releaseLock)
+	if err != nil {
+		return Release{}, err
+	}
+	defer turn.Release()
 	if old, err := c.Release(ctx, version); !fault.Is(err, fault.NotFound) {
 		if err == nil && old.Revision != tree.Revision() {
 			err = fault.New(fault.Conflict, "release %s exists with other files, and a release never changes; cut a higher version", old.Version)

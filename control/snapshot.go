@@ -58,7 +58,7 @@ func (c *Control) lastSnapshot(ctx context.Context, condition string, args ...an
 }
 
 // storeSnapshot gives s its id and time, and returns the write that stores it with its files. The caller
-// holds c.mu.
+// holds c.mu. Either is a [db.ErrConflict] if another replica has moved the head.
 func (c *Control) storeSnapshot(ctx context.Context, s *Snapshot, tree agent.Tree) (write, error) {
 	last, _, err := c.lastSnapshot(ctx, "TRUE")
 	if err != nil {
@@ -68,6 +68,9 @@ func (c *Control) storeSnapshot(ctx context.Context, s *Snapshot, tree agent.Tre
 	if !last.WentLive() {
 		s.Previous = last.Previous
 	}
+	if s.Previous != c.head.ID {
+		return nil, db.ErrConflict
+	}
 	files, err := c.storeTree(ctx, s.Revision, tree)
 	if err != nil {
 		return nil, err
@@ -75,7 +78,7 @@ func (c *Control) storeSnapshot(ctx context.Context, s *Snapshot, tree agent.Tre
 	return together(files, func(tx *db.Tx) error {
 		return tx.Exec(`INSERT INTO snapshots (id, kind, revision, name, author, summary, created_at, position, reach) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			s.ID, s.Kind, s.Revision, s.Name, s.Author, s.Summary, s.CreatedAt.UnixMicro(), s.position, s.reach)
-	}), nil
+	}, func(tx *db.Tx) error { return tx.Tell(headTopic, s.Revision) }), nil
 }
 
 var errCursor = &fault.Error{Kind: fault.Invalid, Message: "cursor: is not one that this list gave; start again without it"}

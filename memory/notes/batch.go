@@ -28,24 +28,31 @@ type revision struct {
 
 // write runs change in a transaction, and reports what it did to the owner's notes.
 func (s *Store) write(ctx context.Context, change func(*batch) error) (done revision, err error) {
-	err = s.db.Write(func(tx *db.Tx) error {
-		b := &batch{ctx: ctx, tx: tx, index: indexEdits{}}
-		_, _, err := db.One(ctx, tx, func(*struct{}) []any { return []any{&b.seq, &b.previous} },
-			`SELECT (SELECT COALESCE(MAX(seq), 0) FROM notes), (`+latestEdition+`)`)
-		if err != nil {
-			return err
-		}
-		// An edition is a time, so that no other database, nor a restored copy of this one, gives out the same.
-		b.first, b.edition = b.seq+1, max(b.previous+1, time.Now().UnixMicro())
-		if err := change(b); err != nil {
-			return err
-		}
-		if done = b.revision; b.seq > 0 {
-			s.used.Store(true)
-		}
-		return b.index.store(ctx, tx)
+	err = s.db.Write(func(tx *db.Tx) (err error) {
+		done, err = s.inBatch(ctx, tx, change)
+		return err
 	})
 	return done, err
+}
+
+func (s *Store) inBatch(ctx context.Context, tx *db.Tx, change func(*batch) error) (revision, error) {
+	b := &batch{ctx: ctx, tx: tx, index: indexEdits{}}
+	_, _, err := db.One(ctx, tx, func(*struct{}) []any { return []any{&b.seq, &b.previous} },
+		`SELECT (SELECT COALESCE(MAX(seq), 0) FROM notes), (`+latestEdition+`)`)
+	if err != nil {
+		return revision{}, err
+	}
+	// An edition is a time, so that no other database, nor a restored copy of this one, gives out the same.
+	b.first, b.edition = b.seq+1, max(b.previous+1, time.Now().UnixMicro())
+	if err := change(b); err != nil || b.seq == 0 {
+		return revision{}, err
+	}
+	if s.used.Store(true); b.first == 1 {
+		if err := tx.Tell(firstNoteTopic, "first"); err != nil {
+			return revision{}, err
+		}
+	}
+	return b.revision, b.index.store(ctx, tx)
 }
 
 const latestEdition = `SELECT COALESCE(MAX(edition), 0) FROM note_changes`

@@ -16,7 +16,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/owner"
 )
 
@@ -65,6 +64,9 @@ func (m *mirror) untouched() bool {
 
 // refresh takes in any edit of the file.
 func (s *Store) refresh(ctx context.Context) error {
+	if s.db.Shared() {
+		return s.catchUp(ctx)
+	}
 	if s.mirror.untouched() {
 		return nil
 	}
@@ -75,6 +77,10 @@ func (s *Store) refresh(ctx context.Context) error {
 
 // change runs edit in a transaction, after any edit of the file, and brings the file up to date.
 func (s *Store) change(ctx context.Context, edit func(*batch) error) error {
+	if s.db.Shared() {
+		_, err := s.write(ctx, edit)
+		return err
+	}
 	s.mirror.mu.Lock()
 	defer s.mirror.mu.Unlock()
 	if err := s.takeIn(ctx); err != nil {
@@ -90,13 +96,11 @@ func (s *Store) change(ctx context.Context, edit func(*batch) error) error {
 // takeIn is refresh for a caller that holds the lock.
 func (s *Store) takeIn(ctx context.Context) error {
 	m := &s.mirror
-	if m.untouched() {
+	if s.db.Shared() || m.untouched() {
 		return nil
 	}
-	if _, used, err := db.One(ctx, s.db, db.Column[int], `SELECT 1 FROM notes LIMIT 1`); err != nil {
+	if err := s.findUsed(ctx); err != nil {
 		return err
-	} else if used {
-		s.used.Store(true)
 	}
 	state, data, err := m.read()
 	if m.unread = err != nil; m.unread {

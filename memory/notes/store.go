@@ -22,11 +22,17 @@ type Store struct {
 	mirror mirror
 	// used is set once there is known to have been a note.
 	used atomic.Bool
+	// heard counts the news of a first note, and asked is what it was when the database was last asked.
+	heard, asked atomic.Int64
 }
 
-// New returns the notes in database, with the owner's mirrored in the agent's folder. It reads nothing yet.
+// New returns the notes in database, with the owner's mirrored in the agent's folder unless replicas share
+// them. It reads nothing yet.
 func New(database *db.DB, agentDir string, masker *secrets.Masker, log *slog.Logger) *Store {
-	return &Store{db: database, masker: masker, log: log, mirror: mirror{path: filepath.Join(agentDir, File)}}
+	s := &Store{db: database, masker: masker, log: log, mirror: mirror{path: filepath.Join(agentDir, File)}}
+	s.heard.Store(1)
+	database.Hear(firstNoteTopic, func(string) { s.heard.Add(1) }) // for as long as the database is open
+	return s
 }
 
 // Empty reports that there is surely no note at all. It takes in any edit of notes.md first, and when
