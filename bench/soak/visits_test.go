@@ -35,7 +35,8 @@ var visitors = []visitor{
 	{name: "model fails", clients: 1, every: 4 * time.Second, visit: meetFailure},
 	{name: "model stalls", clients: 1, every: 2 * time.Second, visit: timeOut},
 	{name: "model falls silent", clients: 1, every: 190 * time.Second, visit: outwaitSilence, slow: true},
-	{name: "local MCP server dies", clients: 1, every: 20 * time.Second, visit: killMCP},
+	// A server that lives less than a minute is restarted ever more slowly, which would hold up the other visits.
+	{name: "local MCP server dies", clients: 1, every: 70 * time.Second, visit: killMCP},
 	{name: "remote MCP server dies", clients: 1, every: 70 * time.Second, visit: cutMCP, slow: true},
 	{name: "client vanishes", clients: 2, every: time.Second, visit: vanish},
 	{name: "client gives up sending", clients: 1, every: time.Second, visit: sendHalf},
