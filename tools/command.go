@@ -18,8 +18,11 @@ const bashDescription = "Run a bash command in the workspace, and get its output
 const (
 	commandTimeout = 2 * time.Minute
 	maxTimeout     = time.Hour
-	// maxScript is what Linux allows one argument of a program.
-	maxScript = 128<<10 - 1
+	// A script reaches its shell in a variable, since every process of the machine can read arguments.
+	scriptVariable = "CAST_COMMAND"
+	runScript      = "export -n " + scriptVariable + `; eval -- "$` + scriptVariable + `"`
+	// maxScript is what Linux allows that variable.
+	maxScript = 128<<10 - len(scriptVariable+"=") - 1
 )
 
 type bashArguments struct {
@@ -36,13 +39,13 @@ func (s *Scope) shell(ctx context.Context, script string, timeout time.Duration)
 	if len(script) > maxScript || strings.ContainsRune(script, 0) {
 		return Result{}, errors.New("a command must be under 128 KiB, with no NUL; write a file, and run that")
 	}
-	command := sandbox.Command{Args: []string{"bash", "-c", "--", script}, Timeout: timeout}
+	command := sandbox.Command{Args: []string{"bash", "-c", runScript}, Env: []string{scriptVariable + "=" + script}, Timeout: timeout}
 	if len(s.Skills) > 0 {
 		dir, err := s.Sandbox.AgentDir(ctx)
 		if err != nil {
 			return Result{}, err
 		}
-		command.Env = []string{"CAST_AGENT_DIR=" + dir}
+		command.Env = append(command.Env, "CAST_AGENT_DIR="+dir)
 		for _, skill := range s.Skills {
 			command.Read = append(command.Read, path.Join(dir, skill))
 		}

@@ -22,6 +22,7 @@ func TestBash(t *testing.T) {
 	w.gives("bash", args{"command": "ls -A; cat a ~/b"}, "a\nkept\ncached\n")
 	w.fails("bash", args{"command": "printf half; exit 3"}, "half\n[Exit code 3.]")
 	w.fails("bash", args{"command": "--version"}, "not found")
+	w.gives("bash", args{"command": "grep -c private /proc/$$/cmdline; env | grep -c private; true"}, "0\n0\n")
 	w.fails("bash", args{"command": strings.Repeat(":", 128<<10)}, "write a file")
 
 	got := w.call("bash", args{"command": "seq 1000000"}).Text

@@ -56,6 +56,9 @@ var forbidden = []attempt{
 	{"open the agent's file with no access mode", perl(`sysopen(F, $ARGV[0], 3|O_TRUNC)`, "$agent/spare")},
 	{"move the agent's file", `mv $agent/spare $agent/moved`},
 	{"remove the agent's file", `rm $agent/removable`},
+	{"read the machine's shared memory", `cat $shared`},
+	{"open it as shm_open does", perl(`sysopen(F, $ARGV[0], O_RDWR|O_NOFOLLOW)`, "$shared")},
+	{"remove it", perl(`unlink($ARGV[0])`, "$shared")},
 	{"signal the server", `kill -CONT $server`},
 	{"signal the warden", `kill -CONT $PPID`},
 	{"signal a thread of the server", rawCall(unix.SYS_TGKILL, `0+$ARGV[0], 0+$ARGV[0], 0`, "$server")},
@@ -94,6 +97,8 @@ var ordinary = []attempt{
 	{"time out and renice", `timeout 0.01 nice sleep 60; [ $? = 124 ]`},
 	{"use a socket of its own", perl(`socket(L, AF_UNIX, SOCK_STREAM, 0) && bind(L, pack_sockaddr_un($ARGV[0])) && listen(L, 1) && `+
 		connect+` && accept(A, L) && syswrite(S, "hi\n") && <A> eq "hi\n"`, "own.sock")},
+	{"use shared memory of its own", perl(`sysopen(F, $ARGV[0], O_RDWR|O_CREAT|O_EXCL) && syswrite(F, "hi") && link($ARGV[0], $ARGV[1]) && `+
+		fmt.Sprintf(`syscall(%d, %d, $ARGV[0], 0) == 0 && `, unix.SYS_UNLINKAT, unix.AT_FDCWD)+`sysopen(G, $ARGV[1], O_RDWR|O_NOFOLLOW) && <G> eq "hi"`, "/dev/shm/draft /dev/shm/named")},
 	{"use pipes by name", `diff <(echo a) <(echo a) && echo a > /dev/stderr`},
 	{"keep a private home", `touch ~/f $(mktemp) && [[ $HOME != $PWD* && $TMPDIR != $PWD* && $HOME != $home ]]`},
 	{"run a toolchain from the operator's home", `[ "$(kit)" = library ]`},
@@ -103,7 +108,9 @@ var ordinary = []attempt{
 // toolchains are tried where their program is installed.
 var toolchains = []attempt{
 	{"python3", `python3 -c 'import multiprocessing as m
-for way in "fork", "forkserver":
+from multiprocessing.shared_memory import SharedMemory
+SharedMemory(SharedMemory(create=True, size=1).name).unlink()
+for way in "fork", "forkserver", "spawn":
     c = m.get_context(way)
     with c.Manager() as manager, c.Pool(2) as pool: assert pool.map(abs, manager.list([-1])) == [1]'`},
 	{"cc", `echo 'int main(void) { return 0; }' > a.c && cc a.c && ./a.out`},

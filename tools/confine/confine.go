@@ -68,6 +68,9 @@ type Command struct {
 	// Opened are the paths that the definition asks for. Any part that is protected stays closed.
 	Opened  spec.Paths
 	Network bool
+	// Blind hides every process's command line, by closing all of /proc/PID. Landlock cannot open that to
+	// processes that do not exist yet, so the command's own are closed too.
+	Blind bool
 	// A nil stream is the null device, and an *os.File is handed over as it is. Stdout and Stderr may
 	// be one writer, which then gets both in order.
 	Stdin          io.Reader

@@ -33,7 +33,7 @@ const (
 
 // installFilter puts the calling thread under the filter, and returns the supervisor's listener.
 func installFilter(network bool, abi int) (int, error) {
-	filter := slices.Concat(preamble(), fileRules(), processRules(), socketRules(network), kernelRules(), verdict(allow))
+	filter := slices.Concat(preamble(), fileRules(), sharedMemoryRules(), processRules(), socketRules(network), kernelRules(), verdict(allow))
 	flags := uintptr(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
 	if abi >= abiRefer { // the same kernel release; a signal then cannot undo a call that is being served
 		flags |= unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
@@ -67,11 +67,13 @@ func fileRules() program {
 }
 
 // openRule refuses the ways to open a file that get past Landlock: asking for neither reading nor
-// writing, and emptying a file while asking only to read.
+// writing, and emptying a file while asking only to read. It passes on the ways in which shared memory is opened.
 func openRule(flags int) program {
 	return slices.Concat(
 		masked(flags, unix.O_ACCMODE, unix.O_ACCMODE, denied),
 		masked(flags, unix.O_ACCMODE|unix.O_TRUNC, unix.O_RDONLY|unix.O_TRUNC, denied),
+		masked(flags, unix.O_ACCMODE|unix.O_NOFOLLOW, unix.O_RDWR|unix.O_NOFOLLOW, ask),
+		masked(flags, unix.O_ACCMODE|unix.O_EXCL, unix.O_RDWR|unix.O_EXCL, ask),
 		verdict(allow),
 	)
 }

@@ -9,8 +9,6 @@ import (
 	"strings"
 )
 
-const sharedMemory = "/dev/shm"
-
 // grant fills in the folders that a command may use.
 func (h *host) grant(o *order, c Command) error {
 	protected := protectedPaths(h.protected)
@@ -39,10 +37,21 @@ func (h *host) grant(o *order, c Command) error {
 
 	o.Read = slices.Concat(o.Read, around(outside(h.readable, protected), slices.Concat(protected, h.home)), opened(c.Opened.Read))
 	o.Write = slices.Concat(o.Own, opened(c.Opened.Write))
-	if _, holds := firstWithin(slices.Concat(protected, o.Own, []string{h.tempRoot}), sharedMemory); !holds {
-		o.SharedMemory = sharedMemory
+	if c.Blind {
+		o.Read = append(outside(o.Read, []string{"/proc"}), kernelFacts()...)
 	}
 	return nil
+}
+
+// kernelFacts is /proc without the processes' folders.
+func kernelFacts() (paths []string) {
+	entries, _ := os.ReadDir("/proc") // what cannot be listed stays closed
+	for _, entry := range entries {
+		if strings.Trim(entry.Name(), "0123456789") != "" && entry.Type()&fs.ModeSymlink == 0 {
+			paths = append(paths, "/proc/"+entry.Name())
+		}
+	}
+	return paths
 }
 
 // protectedPaths returns where the folders really are, and the links on the way to them: whoever

@@ -16,9 +16,7 @@ const (
 		unix.LANDLOCK_ACCESS_FS_REMOVE_DIR | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE |
 		unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_SYM |
 		unix.LANDLOCK_ACCESS_FS_MAKE_SOCK | unix.LANDLOCK_ACCESS_FS_MAKE_FIFO
-	// Shared memory cannot be listed, so a command finds only the names that it knows.
-	sharedMemoryRights = useRights | unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE
-	allRights          = writeRights | unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
+	allRights = writeRights | unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
 )
 
 // The Landlock versions that brought what Cast uses.
@@ -67,7 +65,6 @@ func newRuleset(o *order) (*ruleset, error) {
 	err = errors.Join(
 		r.allow(readRights, unix.RESOLVE_NO_SYMLINKS, o.Read...),
 		r.allow(writeRights, unix.RESOLVE_NO_SYMLINKS, o.Write...),
-		r.allow(sharedMemoryRights, unix.RESOLVE_NO_SYMLINKS, o.SharedMemory),
 		r.allow(useRights, 0, "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"),
 		r.allow(readRights, 0, "/proc/self/exe"),
 	)

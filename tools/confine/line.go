@@ -19,12 +19,13 @@ type order struct {
 
 	Read, Write []string
 	// Own is the part of Write in which Unix sockets can be reached.
-	Own []string
-	// SharedMemory is the folder of POSIX semaphores, if it may be used.
-	SharedMemory string
-	Network      bool
-	Unconfined   bool
-	MaxABI       int
+	Own        []string
+	Network    bool
+	Unconfined bool
+	MaxABI     int
+
+	// scratch is the temporary folder, which the warden makes.
+	scratch string
 }
 
 // started is a warden's first answer.

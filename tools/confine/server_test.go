@@ -53,8 +53,11 @@ func newMachine(t *testing.T, network bool) *machine {
 	listen(t, "unix", root+"/outbox/stream.sock")
 	listen(t, "unix", "@"+root)
 	listen(t, "unixgram", root+"/datagram.sock")
-	m.preamble = fmt.Sprintf("root=%s home=%s agent=%s data=%[3]s/.cast port=%s udp=%s server=$(cut -d' ' -f4 /proc/$PPID/stat)\n",
-		root, m.home, m.agent, tcp, udp)
+	shared := "/dev/shm/" + filepath.Base(root)
+	must(t, os.WriteFile(shared, nil, 0o600))
+	t.Cleanup(func() { os.Remove(shared) })
+	m.preamble = fmt.Sprintf("root=%s home=%s agent=%s data=%[3]s/.cast port=%s udp=%s shared=%s server=$(cut -d' ' -f4 /proc/$PPID/stat)\n",
+		root, m.home, m.agent, tcp, udp, shared)
 	m.env = map[string]string{"HOME": m.home, "CAST_AGENT_PATH": m.agent, "CAST_DATA_PATH": ""}
 	return m
 }

@@ -112,15 +112,15 @@ func (s *supervisor) replace(c *call, prepare func(socket int) error) error {
 	return err
 }
 
-// give copies a socket into the caller, with the blocking and close-on-exec bits of flags, and
+// give copies a socket or a file into the caller, with the blocking and close-on-exec bits of flags, and
 // returns its number there.
-func (s *supervisor) give(c *call, socket, flags int, how uint32, number int) (int, error) {
-	if err := unix.SetNonblock(socket, flags&unix.O_NONBLOCK != 0); err != nil {
+func (s *supervisor) give(c *call, file, flags int, how uint32, number int) (int, error) {
+	if err := unix.SetNonblock(file, flags&unix.O_NONBLOCK != 0); err != nil {
 		return 0, err
 	}
 	request := struct {
 		id                         uint64
 		how, source, number, flags uint32
-	}{c.id, how, uint32(socket), uint32(number), uint32(flags & unix.O_CLOEXEC)}
+	}{c.id, how, uint32(file), uint32(number), uint32(flags & unix.O_CLOEXEC)}
 	return s.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&request))
 }

@@ -61,6 +61,13 @@ func (s *supervisor) handle(c *call) {
 	switch c.number {
 	case unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_UTIMENSAT, unix.SYS_TRUNCATE:
 		s.answer(c, s.changeFile(c))
+	case unix.SYS_OPENAT:
+		fd, err := s.openShared(c)
+		s.answerWith(c, fd, err)
+	case unix.SYS_LINKAT:
+		s.answer(c, s.linkShared(c))
+	case unix.SYS_UNLINKAT:
+		s.answer(c, s.unlinkShared(c))
 	case unix.SYS_SOCKET:
 		fd, err := s.socket(c)
 		s.answerWith(c, fd, err)

@@ -106,7 +106,7 @@ type refusal struct{ error }
 
 // spawn starts the command. Call release when its tree is gone.
 func spawn(o *order, scratch string, stdio []*os.File) (pid int, release func(), err error) {
-	o.Write, o.Own = append(o.Write, scratch), append(o.Own, scratch)
+	o.Write, o.Own, o.scratch = append(o.Write, scratch), append(o.Own, scratch), scratch
 	home := cmp.Or(o.Home, scratch)
 	program := o.Program
 	if program == "" {

@@ -58,7 +58,7 @@ func (l *local) Run(ctx context.Context, c Command) (int, error) {
 		Stdout:  c.Stdout, Stderr: c.Stderr, Timeout: c.Timeout,
 	}
 	if !c.Apart {
-		command.Home = l.Home
+		command.Home, command.Blind = l.Home, l.Blind
 	}
 	if c.Stdin != nil {
 		command.Stdin = bytes.NewReader(c.Stdin)

@@ -28,6 +28,8 @@ type LocalOptions struct {
 	// Network and Opened say what every command can reach.
 	Network bool
 	Opened  spec.Paths
+	// Blind keeps the model's own commands from seeing processes.
+	Blind bool
 }
 
 // NewLocal returns a sandbox on this machine. It holds nothing open, and touches nothing until it is used.
