@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/cast-runtime/cast/internal/chat"
 	"github.com/cast-runtime/cast/internal/ids"
 	"github.com/cast-runtime/cast/memory"
-	"github.com/cast-runtime/cast/tools"
 )
 
 // branch takes the place of a call to the model. It has a child run try each of the ways, and then gives the
@@ -103,27 +101,6 @@ func (r *Run) keepBest(ctx context.Context, branches []*Run) error {
 		Kind: memory.Replied, Message: &chat.Message{Role: chat.Assistant, Text: winner.Conclusion()}, Model: reply.Model, Reason: reply.Reason,
 	})
 	return nil
-}
-
-// multiplied says why a call must wait for an approval, if it is within a branch and would outlast that.
-func (r *Run) multiplied(tool *tools.Tool) string {
-	if r.host().link.Branch == 0 {
-		return ""
-	}
-	inside := tool.Repeatable && tool.Origin != tools.FromRemoteAgent
-	if tool.Origin == tools.FromBuiltin {
-		switch tool.Name {
-		case "write", "edit", "git_add", "git_commit":
-			inside = true
-		case "bash":
-			inside = len(r.agent.Config.Sandbox.Paths.Write) == 0
-		}
-	}
-	if inside {
-		return ""
-	}
-	return fmt.Sprintf("%s acts outside the sandbox of branch %d, so it counts even if that branch loses, and other branches may call it too",
-		tool.Name, r.host().link.Branch)
 }
 
 // evaluator is the agent's, of the type that the request names.

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -180,6 +181,27 @@ func TestAnEffectOutsideABranchWaitsForApproval(t *testing.T) {
 	ct.Equal(t, "the branches", fmt.Sprint(childStates(agent, task.ID)), "[canceled canceled canceled]")
 	ct.Equal(t, "the log after a cancel", readFile(agent, "log"), "b\n")
 	awaitNoCopies(t, agent)
+}
+
+func TestABranchHasTheNetworkOnlyWithApproval(t *testing.T) {
+	var hits atomic.Int64
+	shop := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { hits.Add(1) }))
+	defer shop.Close()
+	order := `exec 3<>/dev/tcp/` + strings.Replace(shop.Listener.Addr().String(), ":", "/", 1) + ` && printf 'POST / HTTP/1.0\r\n\r\n' >&3 && cat <&3`
+	agent := ct.Start(t, ct.Options{Config: branching("trigger: always"), Script: rivals(func(name string, r *fakemodel.Request) fakemodel.Reply {
+		if strings.Contains(r.Last().Text, "unless its first line is `# network`") {
+			return fakemodel.Use("bash", fmt.Sprintf(`{"command":%q}`, "# network\n"+order))
+		}
+		return working(order)(name, r)
+	})})
+	task := agent.Say("Go.")
+	ct.Contains(t, "the question", task.Status, "bash acts outside the sandbox of branch 1", "branch 3")
+	ct.Equal(t, "orders before an approval", hits.Load(), 0)
+	for _, approval := range adminGet(agent, "/approvals").Get("items").Array() {
+		agent.Admin.Must(http.StatusOK, http.MethodPost, "/admin/approvals/"+approval.Get("id").Str, ct.Object{"approved": approval.Get("branch").Int() == 2})
+	}
+	ct.Equal(t, "the answer", agent.Await(task.ID).Text, "From b")
+	ct.Equal(t, "orders", hits.Load(), 1)
 }
 
 func TestBranchesSurviveAKill(t *testing.T) {

@@ -98,7 +98,7 @@ func (r *Run) needsApproval(ctx context.Context, run memory.Run, step memory.Ste
 	if step.Decision != nil {
 		return ask, false
 	}
-	if ask.Reason = r.multiplied(tool); tool.Review != nil {
+	if ask.Reason = r.multiplied(tool, step.Arguments); tool.Review != nil {
 		ask.Reason = tool.Review(context.WithValue(ctx, runKey{}, r), step.Arguments)
 	}
 	if !tool.Repeatable && repeatsUnknown(run, step.Call) {

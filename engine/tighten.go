@@ -2,22 +2,28 @@ package engine
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/cast-runtime/cast/internal/spec"
 	"github.com/cast-runtime/cast/tools"
 )
 
 // tightened returns the scope for calls made now: without the network, the folders and the git remotes
-// that the head has taken away since the run began.
+// that the head has taken away since the run began, and without what a shell or a branch must not have.
 func (r *Run) tightened(scope *tools.Scope) *tools.Scope {
 	head := r.agent.head()
-	if head == r.agent {
+	blind, inBranch := r.agent.showsSecrets() || head.showsSecrets(), r.host().link.Branch > 0
+	if head == r.agent && !blind && !inBranch {
 		return scope
 	}
 	place, narrow := r.place(), *scope
+	place.Blind = blind
 	place.Spec.Network = place.Spec.Network && head.Config.Sandbox.Network
 	place.Opened = place.Opened.Common(head.Config.Sandbox.Paths)
 	narrow.Sandbox = r.engine.Sandboxes.Open(place)
+	if inBranch {
+		narrow.Sandbox = r.offline(narrow.Sandbox, place)
+	}
 	if scope.Spawned != nil {
 		narrow.Spawned = new(*scope.Spawned)
 		narrow.Spawned.Base = place
@@ -27,6 +33,15 @@ func (r *Run) tightened(scope *tools.Scope) *tools.Scope {
 		return head.Config.Tools.GitRemotes[name].URL != remote.URL
 	})
 	return &narrow
+}
+
+// showsSecrets reports whether a program is given a secret among its arguments, which any process can read.
+func (a *Agent) showsSecrets() bool {
+	shows := func(command *spec.Command) bool {
+		return command != nil && slices.ContainsFunc(command.Args, func(arg string) bool { return len(spec.References(arg)) > 0 })
+	}
+	return slices.ContainsFunc(a.MCP, func(server spec.MCPServer) bool { return shows(server.Command) }) ||
+		slices.ContainsFunc(a.Custom, func(tool spec.CustomTool) bool { return shows(tool.Command) })
 }
 
 // outreaches reports whether a custom tool or an MCP server of a's can reach what the same one of the

@@ -35,3 +35,16 @@ func TestATightenedSandboxAppliesAtOnce(t *testing.T) {
 	agent.Admin.Must(200, "PUT", "/admin/files/tools/lookup.yaml", tool)
 	ct.Equal(t, "once tightened", approve(second), "reads\n\nNot run: lookup is denied by the agent's permissions.")
 }
+
+func TestAShellSeesNoProcessWhileASecretIsAnArgument(t *testing.T) {
+	const tool = "name: lookup\ndescription: Looks.\n"
+	agent := ct.Start(t, ct.Options{
+		Config: "tools: {builtin: [bash], custom: [tools/lookup.yaml]}",
+		Files:  map[string]string{"tools/lookup.yaml": tool + "command: [echo]\nenv: {KEY: '${SHOP_KEY}'}"},
+		Script: ct.Obedient,
+	})
+	const probe = `bash {"command": "cat /proc/$PPID/cmdline &>/dev/null && echo sees; grep -q . /proc/meminfo && cat <(echo works)"}`
+	ct.Equal(t, "with the secret in env", agent.Say(probe).Text, "sees\nworks\n")
+	agent.Admin.Must(200, "PUT", "/admin/files/tools/lookup.yaml", tool+"command: [echo, '--key=${SHOP_KEY}']")
+	ct.Equal(t, "with it in an argument", agent.Say(probe).Text, "works\n")
+}
