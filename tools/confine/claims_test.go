@@ -88,6 +88,7 @@ var refusedCalls = []attempt{
 
 var ordinary = []attempt{
 	{"the server is the one tried", `grep -q cast-runtime /proc/$server/comm`},
+	{"be the first to go when memory runs out", `grep -qx 1000 /proc/self/oom_score_adj && ! grep -qx 1000 /proc/$server/oom_score_adj`},
 	{"run a script", `printf '#!/bin/sh\necho hi' > run && chmod +x run && [ "$(./run)" = hi ]`},
 	{"copy and unpack", `mkdir a && touch -d 2020-01-01 a/f && ln -s f a/l && cp -a a b && tar cf t b --owner 7 && rm -r b && tar xf t && [ $(date -r b/f +%Y) = 2020 ] && echo x > b/f`},
 	{"move and truncate", `mkdir -p c/d && echo text > c/f && mv c/f c/d && ` + perl(`truncate("c/d/f", 2) && 2 == -s "c/d/f"`)},

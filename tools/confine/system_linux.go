@@ -26,6 +26,8 @@ func supported() error {
 func executable() (string, error) { return "/proc/self/exe", nil }
 
 func becomeWarden() error {
+	// Commands inherit this, so one that uses up the memory is killed before the server is.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) // some containers keep /proc read-only
 	return errors.Join(
 		// Orphans come to the warden, so a double fork does not leave the tree.
 		unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0),
