@@ -129,6 +129,9 @@ func (op *operation) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	err := web.Authorize(r.Context(), scope)
 	if err == nil && op.RequestBody != nil && op.RequestBody.Content[jsonType] != nil {
 		err = op.readJSON(r)
+	} else if err == nil && op.Metadata["upload"] != nil && strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "multipart/") {
+		// Taken as it is, the form's own lines would become a part of the file or the secret.
+		err = fault.New(fault.Invalid, "the body is a multipart form; send the bytes alone, as curl's --data-binary @FILE does")
 	}
 	if err != nil {
 		op.api.problem(r.Context(), op.OperationID, err).write(w)
