@@ -59,7 +59,7 @@ func (d *document) command(p process) *spec.Command {
 		d.checkReferences(join("env", name), p.Env[name])
 	}
 	if spec.References(strings.Join(args, " ")) != nil {
-		d.note("command", "has a ${…} among its arguments, which every other command can see", "pass a secret under env")
+		d.note("command", "has a ${…} among its arguments, which every other command can see", "pass a secret under env; until then bash is shown no process, not even its own")
 	}
 	d.checkPaths("paths", &p.Paths)
 	return &spec.Command{Args: args, Env: p.Env, Paths: p.Paths}

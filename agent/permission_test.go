@@ -86,6 +86,16 @@ func TestPermissionDiff(t *testing.T) {
 	}
 }
 
+func TestPermissionDiffNamesWhoGetsTheConversation(t *testing.T) {
+	const lab = "providers: {lab: {base_url: 'https://example.org'}}\n"
+	with := func(model, more string) *Definition {
+		return mustLoad(t, agentWith("brain: {model: "+model+"}\n"+more))
+	}
+	equal(t, len(PermissionDiff(with("sonnet", ""), with("openai/gpt", ""))), 0)
+	equal(t, fmt.Sprint(PermissionDiff(with("sonnet", lab), with("lab/qwen", lab))), "[the agent sends conversations to lab]")
+	equal(t, fmt.Sprint(PermissionDiff(with("lab/qwen", lab), with("lab/qwen", ""))), "[the agent sends conversations to openrouter]")
+}
+
 func TestPermissionDiffOfASubAgentsTools(t *testing.T) {
 	with := func(tools string) *Definition {
 		return mustLoad(t, agentWith(brain+"tools: {builtin: [read, bash]}\nagents: {scout: {description: Looks, tools: "+tools+"}}\n"))

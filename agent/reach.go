@@ -63,9 +63,17 @@ func (def *Definition) reach() reach {
 }
 
 func (r reach) model(model string) {
-	if prefix, _, _ := strings.Cut(model, "/"); model != "" && model != "echo" {
-		r[Grant{"provider", "the agent", "sends conversations to " + prefix}] = ""
+	if model == "" || model == "echo" {
+		return
 	}
+	prefix, _, _ := strings.Cut(model, "/")
+	provider := spec.BuiltInProvider(model)
+	for grant := range r { // which has the added providers by now
+		if grant.Subject == "provider "+prefix {
+			provider = prefix
+		}
+	}
+	r[Grant{"provider", "the agent", "sends conversations to " + provider}] = ""
 }
 
 func (r reach) command(subject string, command *spec.Command) {

@@ -36,10 +36,10 @@ func TestASubAgentsInstructionsAreTextOrAFile(t *testing.T) {
 func TestSubAgentsAndBranchesCountInAPermissionDiff(t *testing.T) {
 	const before = brain + "tools: {builtin: [read, bash]}\nagents:\n  a: {description: x, tools: [read]}\n"
 	to := mustLoad(t, agentWith(before+`  b: {description: x, url: "https://example.com", token: "${T}"}
-  c: {description: x, model: openai/gpt}
+  c: {description: x, model: openai-api/gpt}
 branching: {trigger: always, branches: [{model: anthropic/claude, sandbox: e2b}]}`))
 	grants := fmt.Sprint(PermissionDiff(mustLoad(t, agentWith(before)), to))
-	for _, want := range []string{"tool b is new", "sub-agent b calls https://example.com", "is given ${T}", "to openai", "to anthropic", "to e2b", "3 branches"} {
+	for _, want := range []string{"tool b is new", "sub-agent b calls https://example.com", "is given ${T}", "to openai-api", "to openrouter", "to e2b", "3 branches"} {
 		if !strings.Contains(grants, want) {
 			t.Errorf("%s lacks %q", grants, want)
 		}
