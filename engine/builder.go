@@ -74,10 +74,11 @@ func (a *Agent) head() *Agent {
 	return a.engine.head.Load()
 }
 
-// account adds the builder's to the reason with which a run ends. closing are the entries before its end.
+// account adds the builder's, or what a remote agent was waiting for, to the reason with which a run ends.
+// closing are the entries before its end.
 func (r *Run) account(reason string, run memory.Run, closing []memory.Entry) string {
 	if r.Owner != access.BuilderName {
-		return reason
+		return reason + stillHeld(run)
 	}
 	// The usual advice names the agent's settings, which would not help.
 	reason = strings.NewReplacer(

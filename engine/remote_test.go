@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tidwall/gjson"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
@@ -87,4 +88,23 @@ func TestARemoteTaskIsWaitedForAgainAndCanceledWithItsRun(t *testing.T) {
 	awaitRequests(t, billing, 2)
 	front.TaskCall("tasks/cancel", ct.Object{"id": task.ID})
 	ct.Equal(t, "the remote's tasks", adminGet(billing, "/runs").Get("items.#.state").Raw, `["canceled","completed"]`)
+}
+
+func TestTheCallerIsToldOfAnApprovalOnARemoteAgent(t *testing.T) {
+	front, billing := startPair(t, false, ct.Options{Script: ct.Obedient, Config: "harness: {permissions: {bash: ask}}\n"})
+	pay := func(then func(run string)) (result gjson.Result) {
+		for e := range ct.Events(front.Open(http.MethodPost, "/query", ct.Object{"prompt": hand("billing", bash("echo paid"))})) {
+			if result = e; e.Get("agent").Str == "billing" && e.Get("reason").Str == "waits for its own operator to approve bash" {
+				then(e.Get("run").Str)
+			}
+		}
+		return result
+	}
+	result := pay(func(string) {
+		billing.Admin.Must(http.StatusOK, http.MethodPost, "/admin/approvals/"+adminGet(billing, "/approvals").Get("items.0.id").Str, `{"approved": true}`)
+	})
+	ct.Equal(t, "the answer and the reason", result.Get("text").Str+result.Get("reason").Str, "paid")
+
+	result = pay(func(run string) { front.TaskCall("tasks/cancel", ct.Object{"id": run}) })
+	ct.Contains(t, "the reason", result.Get("reason").Str, "billing was waiting for its own operator to approve bash")
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/cast-runtime/cast/internal/chat"
@@ -36,6 +37,8 @@ func NewClient() *http.Client {
 type Agent struct {
 	URL, Token string
 	Client     *http.Client
+	// Held, if set, is told which tools a task waits to have approved by the agent's own operator, whenever that changes.
+	Held func(tools []string)
 }
 
 // Task is a piece of work, and how far it has got.
@@ -85,7 +88,7 @@ func (a Agent) Do(ctx context.Context, task Task, keep func(Task) error, pause e
 		}
 	}
 	if err == nil {
-		state, err = door.await(ctx, task.ID, state)
+		state, err = door.await(ctx, task.ID, state, a.Held)
 	}
 	if (err != nil || state.asks()) && !errors.Is(err, pause) {
 		ctx, cancel := context.WithTimeout(lasting, grace)
@@ -99,13 +102,18 @@ func (a Agent) Do(ctx context.Context, task Task, keep func(Task) error, pause e
 }
 
 // await asks after a task until it is no longer under way.
-func (d *door) await(ctx context.Context, id string, state *result) (_ *result, err error) {
+func (d *door) await(ctx context.Context, id string, state *result, tell func([]string)) (_ *result, err error) {
+	var told []string
 	for start := time.Now(); err == nil && (state == nil || state.underWay()); {
 		if err = rest(ctx, start); err == nil {
 			err = persist(ctx, true, func() (err error) {
 				state, err = d.get(ctx, id)
 				return err
 			})
+		}
+		if err == nil && tell != nil && !slices.Equal(told, state.held()) {
+			told = state.held()
+			tell(told)
 		}
 	}
 	return state, err

@@ -66,17 +66,26 @@ func (r *result) state() string {
 }
 
 func (r *result) underWay() bool {
-	return r.state() == "submitted" || r.state() == "working" || r.awaitsItsOwn()
+	return r.state() == "submitted" || r.state() == "working" || r.held() != nil
 }
 
-// awaitsItsOwn reports whether the task is a Cast agent's that waits for an approval, which its own operator gives.
-func (r *result) awaitsItsOwn() bool {
-	return r.state() == "input-required" && slices.ContainsFunc(r.Status.Message.Parts, func(p part) bool {
+// held names the first few tools for whose approval a Cast agent's task waits, which its own operator gives.
+func (r *result) held() (tools []string) {
+	if r.state() != "input-required" {
+		return nil
+	}
+	for _, p := range r.Status.Message.Parts {
 		var data struct {
-			Approvals []jsonx.Raw `json:"approvals"`
+			Approvals []struct {
+				Tool string `json:"tool"`
+			} `json:"approvals"`
 		}
-		return jsonx.Unmarshal(p.Data, &data) == nil && len(data.Approvals) > 0
-	})
+		_ = jsonx.Unmarshal(p.Data, &data) // other data names none
+		for _, call := range data.Approvals {
+			tools = append(tools, fmt.Sprintf("%.64s", call.Tool))
+		}
+	}
+	return tools[:min(len(tools), 8)]
 }
 
 // asks reports whether the task waits for its client.

@@ -111,11 +111,14 @@ export interface ChildStartEvent extends OfChild {
   model?: string;
 }
 
-/** The child's model has called these tools. */
-export interface ChildProgressEvent extends OfChild {
+/** The child's model has called these tools. A remote agent has a `call` instead, and a `reason` while it waits for an approval. */
+export interface ChildProgressEvent extends Omit<OfChild, "child"> {
   type: "child_progress";
-  turns: number;
-  tools: string[];
+  child?: string;
+  call?: string;
+  turns?: number;
+  tools?: string[];
+  reason?: string;
 }
 
 export interface ChildEndEvent extends OfChild, Pick<ResultEvent, "state" | "reason" | "turns" | "usage"> {
