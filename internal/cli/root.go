@@ -83,8 +83,8 @@ Leave it out with --url, which takes its token from CAST_TOKEN.`,
 			a.cloneCommand(), a.renameCommand(), a.deleteCommand(),
 		}},
 		{"Running and talking:", []*cobra.Command{
-			a.devCommand(), a.chatCommand(), a.runCommand(), a.sessionCommand(), a.approvalsCommand(),
-			a.statusCommand(), a.logsCommand(), a.stopCommand(),
+			a.devCommand(), a.chatCommand(), a.runCommand(), a.sessionCommand(), a.approvalsCommand(), a.memoryCommand(), a.triggersCommand(),
+			a.statusCommand(), a.runsCommand(), a.usageCommand(), a.logsCommand(), a.stopCommand(),
 		}},
 		{"MCP:", []*cobra.Command{a.mcpCommand(), a.gatewayCommand()}},
 		{"Versions:", []*cobra.Command{
@@ -95,7 +95,7 @@ Leave it out with --url, which takes its token from CAST_TOKEN.`,
 			a.deployCommand(), a.upgradeCommand(), a.connectCommand(), a.startCommand(), a.shutdownCommand(), a.registryCommand(),
 		}},
 		{"The builder:", []*cobra.Command{a.builderSkillsCommand(), a.metaCommand()}},
-		{"Keys and access:", []*cobra.Command{a.providerCommand(), a.modelCommand(), a.tokenCommand(), a.secretCommand()}},
+		{"Keys and access:", []*cobra.Command{a.providerCommand(), a.modelCommand(), a.tokenCommand(), a.secretCommand(), a.auditCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -58,12 +58,11 @@ func (a *app) runCommand() *cobra.Command {
 	cmd.Example = `  cast run demo "Summarise this" -f report.pdf` + "\n" + `  git diff | cast run reviewer`
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&files, "file", "f", nil, "attach this `file`")
-	flags.StringVarP(&turn.out, "out", "o", artifactsDir, "the `folder` for the files that the run makes")
+	turn.flags(cmd)
 	flags.StringVar(&query.Session, "session", "", "go on with the session of this `name` or id, or start one with it")
 	flags.StringVar(&query.User, "user", "", "the `person` that you speak for, who has a memory of their own")
 	flags.StringVar(&schema, "schema", "", "the `file` of a JSON Schema; only the data that meets it is printed")
 	flags.StringSliceVar(&query.AllowedTools, "tools", nil, "allow only this `list` of the agent's tools")
-	flags.StringSliceVar(&turn.approve, "approve", nil, "approve the calls of this `list` of tools, without asking")
 	flags.Var(&maxTurns, "max-turns", "stop after this many replies of the model")
 	flags.Var(&timeout, "timeout", "stop after this long, such as 90s")
 	flags.Var(&branches, "branches", "try this many ways side by side, and keep the best")

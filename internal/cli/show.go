@@ -30,7 +30,7 @@ func showList[T any](a *app, items []T, empty, header string, row func(T) []any)
 // state colours the state of an agent, a deployment or a run.
 func state(name string) ui.Styled {
 	switch name {
-	case "running", "completed":
+	case "running", "completed", "connected", "open":
 		return ui.Green(name)
 	case "failed":
 		return ui.Red(name)

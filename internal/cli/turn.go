@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/spf13/cobra"
 
 	"github.com/cast-runtime/cast/client"
 	"github.com/cast-runtime/cast/internal/cli/ui"
@@ -46,7 +49,17 @@ type turnResult struct {
 	Saved []string `json:"saved"`
 }
 
-func (t *turn) send(ctx context.Context, query client.Query) (result turnResult, _ error) {
+func (t *turn) flags(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&t.out, "out", "o", artifactsDir, "the `folder` for the files that the run makes")
+	cmd.Flags().StringSliceVar(&t.approve, "approve", nil, "approve the calls of this `list` of tools, without asking")
+}
+
+func (t *turn) send(ctx context.Context, query client.Query) (turnResult, error) {
+	return t.watch(ctx, func(ctx context.Context) iter.Seq2[client.Event, error] { return t.to.Query(ctx, query) })
+}
+
+// watch tells a run's events, and cancels it on Ctrl-C.
+func (t *turn) watch(ctx context.Context, events func(context.Context) iter.Seq2[client.Event, error]) (result turnResult, _ error) {
 	t.saved, t.stop = map[string]bool{}, t.Progress("Working")
 	defer t.settle()
 	// Ctrl-C waits a moment for the run's id, without which the run could not be canceled.
@@ -60,7 +73,7 @@ func (t *turn) send(ctx context.Context, query client.Query) (result turnResult,
 		}
 		hangUp()
 	})()
-	for e, err := range t.to.Query(listening, query) {
+	for e, err := range events(listening) {
 		if run == "" && e.Run != "" {
 			run = e.Run
 			close(known)
@@ -157,7 +170,7 @@ func (t *turn) tellOfChild(e client.Event) {
 	case e.Type == client.EventChildStart:
 		t.aside(ui.Cyan(label), termtext.Line(strings.TrimSpace("started "+e.Model)))
 	case e.Type == client.EventChildProgress:
-		t.aside(ui.Cyan(label), ui.Shorten(termtext.Line(strings.Join(e.Tools, ", ")), 60))
+		t.aside(ui.Cyan(label), termtext.Line(cmp.Or(e.Reason, ui.Shorten(strings.Join(e.Tools, ", "), 60))))
 	case e.Type == client.EventBranchSelected:
 		t.aside(ui.Green(label+" wins"), termtext.Line(e.Reason))
 	case e.State == "completed":

@@ -140,6 +140,9 @@ func (a *app) readFile(ctx context.Context, name string) ([]byte, error) {
 }
 
 func patchFrom(flags *pflag.FlagSet, config settings) (settings, error) {
+	if python := flags.Lookup("python-version"); python.Changed && !slices.Contains([]string{"3.11", "3.12"}, python.Value.String()) {
+		return nil, usagef("--python-version takes 3.11 or 3.12, the versions that Cast Agent runs")
+	}
 	patch := settings{}
 	for _, s := range valueFlags() {
 		if flag := flags.Lookup(s.name); flag.Changed {
