@@ -40,6 +40,9 @@ func commands() []command {
 		{"redo [STEPS]", "Make a change again", anywhere, flagged("--steps", cast("redo"))},
 		{"diff [FROM] [TO]", "Show what the last change did", anywhere, cast("diff")},
 		{"history", "List the changes", anywhere, cast("history")},
+		{"memory [COMMAND]", "List, search, add or delete notes", agents, cast("memory")},
+		{"triggers [COMMAND]", "List, pause or resume schedules and bots", agents, cast("triggers")},
+		{"usage", "Show tokens and cost by day", anywhere, cast("usage")},
 		{"git [COMMAND]", "Work with the agent's repository", editable, git},
 		{"import [SOURCE] [NAME]", "Copy an agent from GitHub or a folder", Local | Remote, gather(cast("clone"), text("The repository or folder"))},
 

@@ -38,6 +38,8 @@ func (m *model) apply(e event.Event) {
 		} else if b.progress != denied {
 			b.progress = failed
 		}
+	case event.ChildStart, event.ChildProgress, event.ChildEnd, event.BranchSelected:
+		m.showChild(e)
 	case event.File:
 		if e.File != nil {
 			m.artifacts = append(m.artifacts, *e.File)
