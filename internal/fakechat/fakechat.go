@@ -49,7 +49,11 @@ type Sent struct {
 }
 
 // File is an attachment in either direction.
-type File struct{ Name, Data string }
+type File struct {
+	Name, Data string
+	// Held, if set, stalls its download until it is closed.
+	Held chan struct{}
+}
 
 // Post is a message of the bot's: a text, with the values of its buttons, or a file.
 type Post struct {

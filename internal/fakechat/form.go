@@ -16,13 +16,19 @@ func formFile(r *http.Request, field string) (File, bool) {
 	}
 	defer file.Close()
 	data, err := io.ReadAll(file)
-	return File{header.Filename, string(data)}, err == nil
+	return File{Name: header.Filename, Data: string(data)}, err == nil
 }
 
 func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	file := s.files[r.PathValue("id")]
 	s.mu.Unlock()
+	if file.Held != nil {
+		select {
+		case <-file.Held:
+		case <-r.Context().Done():
+		}
+	}
 	_, _ = io.WriteString(w, file.Data)
 }
 

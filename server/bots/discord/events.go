@@ -13,7 +13,7 @@ import (
 	"github.com/cast-runtime/cast/server/bots"
 )
 
-func (a *app) handle(ctx context.Context, event any, in bots.Inbox) {
+func (a *app) handle(ctx context.Context, event any, in bots.Inbox, lanes *bots.Lanes) {
 	switch event := event.(type) {
 	case *discordgo.Ready:
 		if event.User != nil {
@@ -23,19 +23,22 @@ func (a *app) handle(ctx context.Context, event any, in bots.Inbox) {
 	case *discordgo.Resumed:
 		in.Connected()
 	case *discordgo.MessageCreate:
-		if err := a.message(ctx, event.Message, in); err != nil {
-			in.Missed(err)
-		}
+		self := a.gateway.self
+		// A thread has the id of the message that opened it, which can be in the thread itself.
+		lanes.Go(func() {
+			if err := a.message(ctx, self, event.Message, in); err != nil {
+				in.Missed(err)
+			}
+		}, slices.Compact([]string{event.ChannelID, event.ID})...)
 	case *discordgo.InteractionCreate:
-		a.press(ctx, event.Interaction, in)
+		lanes.Go(func() { a.press(ctx, event.Interaction, in) })
 	}
 }
 
-func (a *app) message(ctx context.Context, from *discordgo.Message, in bots.Inbox) error {
+func (a *app) message(ctx context.Context, self string, from *discordgo.Message, in bots.Inbox) error {
 	if from.Author == nil || from.Author.Bot || from.Type != discordgo.MessageTypeDefault && from.Type != discordgo.MessageTypeReply {
 		return nil
 	}
-	self := a.gateway.self
 	m := bots.Message{
 		ID: from.ID, User: from.Author.ID, Name: from.Author.Username, Channel: from.ChannelID, Place: from.ChannelID,
 		Direct:    from.GuildID == "",

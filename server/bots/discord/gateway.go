@@ -28,7 +28,8 @@ func (a *app) Listen(ctx context.Context, in bots.Inbox) error {
 		a.gateway.SyncEvents, a.gateway.StateEnabled = true, false
 		a.gateway.Identify.Intents = discordgo.IntentGuildMessages | discordgo.IntentDirectMessages | discordgo.IntentMessageContent
 	}
-	g := a.gateway
+	g, lanes := a.gateway, bots.NewLanes()
+	defer lanes.Wait()
 	connection, hangUp := context.WithCancel(context.Background())
 	defer hangUp()
 	events, unsubscribe := g.subscribe()
@@ -54,7 +55,7 @@ func (a *app) Listen(ctx context.Context, in bots.Inbox) error {
 			if _, lost := event.(*discordgo.Disconnect); lost {
 				return errors.New("the gateway closed the connection")
 			}
-			a.handle(ctx, event, in)
+			a.handle(ctx, event, in, lanes)
 		case <-ctx.Done():
 			// What is missed from here on may be another server's to answer, so the session is not resumed.
 			a.gateway = nil

@@ -37,6 +37,8 @@ type event struct {
 	Files []struct{ Name, Mimetype, URLPrivateDownload string }
 }
 
+func (e event) place() string { return e.Channel + "/" + cmp.Or(e.ThreadTS, e.TS) }
+
 func (a *app) Listen(ctx context.Context, in bots.Inbox) error {
 	if _, err := a.self(ctx); err != nil {
 		return fmt.Errorf("bot_token: %w", err)
@@ -46,7 +48,10 @@ func (a *app) Listen(ctx context.Context, in bots.Inbox) error {
 		<-ctx.Done()
 		return nil
 	}
-	socket, ended := socketmode.New(a.api), make(chan error, 1)
+	socket, ended, lanes := socketmode.New(a.api), make(chan error, 1), bots.NewLanes()
+	defer lanes.Wait()
+	ctx, cancel := context.WithCancel(ctx) // an acknowledgement would wait for a socket that has ended
+	defer cancel()
 	go func() { ended <- socket.RunContext(ctx) }() // which connects again by itself
 	for {
 		select {
@@ -58,10 +63,13 @@ func (a *app) Listen(ctx context.Context, in bots.Inbox) error {
 			} else if e.Type == socketmode.EventTypeHello {
 				in.Connected()
 			} else if e.Request != nil && e.Request.EnvelopeID != "" {
-				// Slack sends again what is not acknowledged, so neither failure needs more.
-				if _, err := a.handle(ctx, e.Request.Payload, in); err == nil {
-					_ = socket.AckCtx(ctx, e.Request.EnvelopeID, nil)
-				}
+				p := read(e.Request.Payload)
+				lanes.Go(func() {
+					// Slack sends again what is not acknowledged, so neither failure needs more.
+					if a.handle(ctx, p, in) == nil {
+						_ = socket.AckCtx(ctx, e.Request.EnvelopeID, nil)
+					}
+				}, cmp.Or(p.User.ID, p.Event.place()))
 			}
 		}
 	}
@@ -79,17 +87,21 @@ func (a *app) Receive(ctx context.Context, header http.Header, body []byte, in b
 		form, _ := url.ParseQuery(string(body))
 		body = []byte(form.Get("payload"))
 	}
-	return a.handle(ctx, body, in)
+	p := read(body)
+	return p.Challenge, a.handle(ctx, p, in)
 }
 
-func (a *app) handle(ctx context.Context, data []byte, in bots.Inbox) (answer string, err error) {
-	var p payload
+func read(data []byte) (p payload) {
 	if jsonx.UnmarshalLoose(data, &p) != nil {
-		return "", nil // some other kind of event has a member of the same name
+		return payload{} // some other kind of event has a member of the same name
 	}
+	return p
+}
+
+func (a *app) handle(ctx context.Context, p payload, in bots.Inbox) error {
 	switch {
 	case p.Type == "event_callback":
-		err = a.message(ctx, p.Event, in)
+		return a.message(ctx, p.Event, in)
 	case p.Type == "block_actions" && len(p.Actions) > 0:
 		if text := in.Press(ctx, p.User.ID, p.Actions[0].Value); text != "" {
 			ctx, cancel := context.WithTimeout(ctx, bots.RequestTimeout)
@@ -98,7 +110,7 @@ func (a *app) handle(ctx context.Context, data []byte, in bots.Inbox) (answer st
 			_, _ = a.api.PostEphemeralContext(ctx, p.Channel.ID, p.User.ID, slack.MsgOptionText(text, true), slack.MsgOptionTS(p.Message.ThreadTS))
 		}
 	}
-	return p.Challenge, err
+	return nil
 }
 
 func (a *app) message(ctx context.Context, e event, in bots.Inbox) error {
@@ -113,7 +125,7 @@ func (a *app) message(ctx context.Context, e event, in bots.Inbox) error {
 	mention := "<@" + self + ">"
 	m := bots.Message{
 		// A mention comes as two events, which differ in all but this.
-		ID: e.Channel + "/" + e.TS, User: e.User, Channel: e.Channel, Place: e.Channel + "/" + cmp.Or(e.ThreadTS, e.TS),
+		ID: e.Channel + "/" + e.TS, User: e.User, Channel: e.Channel, Place: e.place(),
 		// The id tells too, so that both of those events have one owner.
 		Direct: e.ChannelType == "im" || strings.HasPrefix(e.Channel, "D"), Mentioned: strings.Contains(e.Text, mention), InThread: true,
 		Text: strings.NewReplacer(mention, "", "&lt;", "<", "&gt;", ">", "&amp;", "&").Replace(e.Text),
