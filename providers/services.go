@@ -74,6 +74,8 @@ var aliases = []struct{ name, id string }{
 	{"sonnet", "anthropic/claude-sonnet-5.5"},
 	{"opus", "anthropic/claude-opus-5.5"},
 	{"haiku", "anthropic/claude-haiku-5.5"},
+	{"gpt5", "openai/gpt-5.4"},
+	{"gpt5mini", "openai/gpt-5-mini"},
 	{"minimax", "minimax/minimax-m2.5"},
 	{"auto", "openrouter/auto"},
 }
