@@ -57,6 +57,7 @@ func (a *app) devCommand() *cobra.Command {
 		return a.converse(ctx, t, "")
 	})
 	cmd.Long = cmd.Short + ".\nA name that is not in use gets a new agent, from your description if you give one."
+	cmd.SuggestFor = []string{"serve"}
 	cmd.Flags().BoolVar(&headless, "no-tui", false, "show the log in place of a chat, until Ctrl-C or cast stop")
 	cmd.Flags().Uint16Var(&port, "port", 0, "the `port` to listen on (default: PORT, or 8080, or else any free one)")
 	return cmd
