@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -25,6 +26,9 @@ type target struct {
 	Dialect dialect    `json:"dialect"`
 	// sent is how many entries the run had when the target was last told.
 	sent int
+	// foreign marks one from a backup of another server, of which only the id can be read.
+	foreign bool
+	sealed  []byte
 }
 
 func (p *Pusher) check(config *pushConfig) error {
@@ -58,12 +62,15 @@ func (p *Pusher) add(r *engine.Run, d dialect, config *pushConfig) error {
 		return err
 	}
 	err = p.db.Write(func(tx *db.Tx) error {
-		others, _, err := db.One(p.ctx, tx, db.Column[int], `SELECT COUNT(*) FROM push_configs WHERE run_id = ? AND id <> ?`, r.ID, config.ID)
+		others, _, err := db.One(context.Background(), tx, db.Column[int], `SELECT COUNT(*) FROM push_configs WHERE run_id = ? AND id <> ?`, r.ID, config.ID)
 		if err != nil {
 			return err
 		}
 		if others >= maxPushConfigs {
 			return invalidParams.because("a task can have at most %d push notification configs", maxPushConfigs)
+		}
+		if err := tx.Tell(pushWanted, r.ID); err != nil {
+			return err
 		}
 		return tx.Exec(`INSERT INTO push_configs (run_id, id, sealed, sent, done) VALUES (?, ?, ?, 0, FALSE)
 			ON CONFLICT (run_id, id) DO UPDATE SET sealed = excluded.sealed, sent = 0, done = FALSE`, r.ID, config.ID, sealed)
@@ -80,35 +87,37 @@ func (p *Pusher) remove(run, id string) error {
 	})
 }
 
+// targets returns the configs of a run that can be read.
 func (p *Pusher) targets(ctx context.Context, run string) ([]target, error) {
-	type row struct {
-		sealed []byte
-		sent   int
-	}
-	rows, err := db.All(ctx, p.db, func(r *row) []any { return []any{&r.sealed, &r.sent} },
-		`SELECT sealed, sent FROM push_configs WHERE run_id = ? ORDER BY id`, run)
+	all, err := p.stored(ctx, run)
+	return slices.DeleteFunc(all, func(t target) bool { return t.foreign }), err
+}
+
+func (p *Pusher) stored(ctx context.Context, run string) ([]target, error) {
+	targets, err := db.All(ctx, p.db, func(t *target) []any { return []any{&t.Config.ID, &t.sealed, &t.sent} },
+		`SELECT id, sealed, sent FROM push_configs WHERE run_id = ? ORDER BY id`, run)
 	if err != nil {
 		return nil, err
 	}
-	var targets []target
-	for _, r := range rows {
-		plain, err := p.vault.Unseal(run, r.sealed)
-		if errors.Is(err, secrets.ErrOtherKey) {
-			continue // from a backup of another server
+	for i := range targets {
+		t := &targets[i]
+		plain, err := p.vault.Unseal(run, t.sealed)
+		if t.foreign = errors.Is(err, secrets.ErrOtherKey); t.foreign {
+			continue
 		} else if err != nil {
 			return nil, err
 		}
-		t := target{sent: r.sent}
-		if err := jsonx.Unmarshal(plain, &t); err != nil {
+		if err := jsonx.Unmarshal(plain, t); err != nil {
 			return nil, err
 		}
-		targets = append(targets, t)
 	}
 	return targets, nil
 }
 
-func (p *Pusher) markSent(run, id string, entries int, done bool) error {
+// markSent leaves alone a config that has taken the target's place, or that another replica has told more.
+func (p *Pusher) markSent(run string, t target, entries int, done bool) error {
 	return p.db.Write(func(tx *db.Tx) error {
-		return tx.Exec(`UPDATE push_configs SET sent = ?, done = ? WHERE run_id = ? AND id = ?`, entries, done, run, id)
+		return tx.Exec(`UPDATE push_configs SET sent = ?, done = ? WHERE run_id = ? AND id = ? AND sealed = ? AND sent < ?`,
+			entries, done, run, t.Config.ID, t.sealed, entries)
 	})
 }

@@ -46,7 +46,6 @@ func (e *Engine) Use(a *Agent) {
 	if previous != nil {
 		previous.Release()
 	}
-	e.startReflecting(a)
 	if e.Revised != nil {
 		e.Revised()
 	}

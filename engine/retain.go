@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/cast-runtime/cast/internal/audit"
+	"github.com/cast-runtime/cast/internal/clock"
+	"github.com/cast-runtime/cast/internal/duty"
 )
 
 const (
@@ -15,23 +17,23 @@ const (
 	sweepPause = 20 * time.Millisecond
 )
 
-// Retain deletes the sessions that have been idle for longer than keep, from now until ctx ends.
-func (e *Engine) Retain(ctx context.Context, keep time.Duration) {
-	for {
-		deleted, err := e.sweep(ctx, time.Now().Add(-keep))
-		if err != nil && ctx.Err() == nil {
-			e.Log.Error("cannot delete old sessions", "error", err)
-		}
-		pause := min(keep/10, 10*time.Minute)
-		if deleted && err == nil {
-			pause = sweepPause
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return
-		}
+// Retention is the duty of deleting the sessions that have been idle for longer than keep, unless that is zero.
+func (e *Engine) Retention(keep time.Duration) []duty.Duty {
+	if keep <= 0 {
+		return nil
 	}
+	every := min(max(keep/10, time.Millisecond), 10*time.Minute)
+	return []duty.Duty{{Name: "retention", Every: every, Do: func(ctx context.Context) {
+		for {
+			deleted, err := e.sweep(ctx, time.Now().Add(-keep))
+			if err != nil && ctx.Err() == nil {
+				e.Log.Error("cannot delete old sessions", "error", err)
+			}
+			if !deleted || err != nil || !clock.Sleep(ctx, clock.System{}, sweepPause) {
+				return
+			}
+		}
+	}}}
 }
 
 func (e *Engine) sweep(ctx context.Context, since time.Time) (deleted bool, _ error) {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/cast-runtime/cast/agent"
@@ -15,6 +16,13 @@ import (
 	"github.com/cast-runtime/cast/server/outbox"
 	"github.com/cast-runtime/cast/server/triggers"
 )
+
+const reviewAgainAfter = 2 * time.Second
+
+func (s *Server) openRoster(ctx context.Context) error {
+	s.onClose(s.roster.Close)
+	return s.roster.Open(ctx, s.db, s.log, s.config.Passive)
+}
 
 // startDuties is the one place where periodic and connected work begins. The roster is reviewed whenever the
 // definition, a secret or the pause changes.
@@ -32,6 +40,7 @@ func (s *Server) startDuties(ctx context.Context) error {
 		Engine: s.engine, DB: s.db, Outbox: results, Clock: s.config.Clock, Log: s.log,
 		AllowNetworks: s.config.AllowNetworks, Roster: &s.roster, Bots: s.bots.Status,
 	}
+	s.onClose(s.roster.Close) // before the engine, which its work uses
 	if s.config.Passive {
 		return nil
 	}
@@ -42,21 +51,21 @@ func (s *Server) startDuties(ctx context.Context) error {
 	if pause != nil {
 		s.log.Warn("schedules and bots are paused; "+triggers.HowToResume, "reason", pause.Reason)
 	}
-	s.roster.Start(s.duties)
-	s.onClose(func(context.Context) { s.roster.Stop() })
-	return nil
+	stopWatching := s.triggers.WatchPause()
+	s.onClose(func(context.Context) { stopWatching() })
+	return s.roster.Start(s.duties)
 }
 
 func (s *Server) duties() []duty.Duty {
 	pause, err := s.triggers.Paused(context.Background())
-	s.logFailure("tell whether schedules and bots are paused, so they are stopped", err)
+	if err != nil {
+		s.logFailure("tell whether schedules and bots are paused, so they are stopped for now", err)
+		time.AfterFunc(reviewAgainAfter, s.roster.Review)
+	}
 	paused := pause != nil || err != nil
 
-	duties := append(s.triggers.Duties(paused), s.bots.Duties(paused)...)
-	if age := time.Duration(s.config.Retention); age > 0 {
-		duties = append(duties, duty.Duty{Name: "retention", Do: func(ctx context.Context) { s.engine.Retain(ctx, age) }})
-	}
-	return duties
+	return slices.Concat(s.triggers.Duties(paused), s.bots.Duties(paused), s.pusher.Duties(),
+		s.engine.Reflection(), s.engine.Retention(time.Duration(s.config.Retention)))
 }
 
 // handOver leaves the schedules and bots to a deployment that has them too, and returns what to say of that.

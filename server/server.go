@@ -78,7 +78,7 @@ func ServeAsChild() { confine.Main(tools.GitFunction()) }
 func (h *host) start(ctx context.Context, frozen bool) (*Server, error) {
 	s := &Server{host: h, config: h.config, frozen: frozen}
 	s.config.Passive = s.config.Passive || frozen
-	for _, step := range []func(context.Context) error{s.openStorage, s.loadTokens, s.startTelemetry, s.startEngine, s.startDuties, s.openDeployments} {
+	for _, step := range []func(context.Context) error{s.openStorage, s.loadTokens, s.startTelemetry, s.openRoster, s.startEngine, s.startDuties, s.openDeployments} {
 		if err := step(ctx); err != nil {
 			s.close()
 			return nil, err
@@ -101,6 +101,9 @@ func (s *Server) drain(front *http.Server) {
 
 func (s *Server) finishRuns() {
 	s.log.Info("draining", "timeout", s.config.DrainTimeout.String())
+	if s.db.Replicas() > 1 { // a schedule or a bot could start nothing here
+		s.roster.StepDown()
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), s.config.DrainTimeout)
 	defer cancel()
 	s.engine.Drain(ctx)
@@ -131,8 +134,8 @@ func (s *Server) startTelemetry(ctx context.Context) (err error) {
 func (s *Server) startEngine(ctx context.Context) error {
 	models := providers.NewRegistry(providers.Options{Lookup: s.vault.Lookup, Resolve: s.vault.Resolve, Log: s.log})
 	s.onClose(func(context.Context) { models.Close() })
-	s.pusher = a2a.NewPusher(s.db, s.vault, s.config.AllowNetworks, s.log)
-	s.onClose(s.pusher.Close)
+	s.pusher = a2a.NewPusher(s.db, s.vault, &s.roster, s.config.AllowNetworks, s.log)
+	s.onClose(func(context.Context) { s.pusher.Close() })
 
 	launcher := confine.New(confine.Options{
 		Protected: s.config.protected(),

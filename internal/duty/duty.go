@@ -1,40 +1,68 @@
-// Package duty keeps going the work that a server does unasked, in step with the settings that call for it.
+// Package duty keeps going the work that a server does unasked, once for all replicas and in step with the settings
+// that call for it. Standing work goes with a lock. Periodic and queued work are River's jobs on PostgreSQL, and
+// goroutines on SQLite.
 package duty
 
 import (
 	"context"
+	"log/slog"
 	"sync"
+	"time"
+
+	"github.com/cast-runtime/cast/internal/clock"
+	"github.com/cast-runtime/cast/internal/db"
 )
 
-// Duty is periodic or connected work, of which an agent must have only one copy going.
+// Duty is work of which an agent must have only one copy going.
 type Duty struct {
 	Name string
 	// Settings is a comparable value. When it changes, the work is stopped and begun again.
 	Settings any
-	// Do returns when ctx ends, or when there is nothing more that it can do with these settings.
-	Do func(ctx context.Context)
+	// Every makes the duty periodic, and Do one pass of it. Otherwise Do goes on until ctx ends, which it also does
+	// when the duty passes to another replica.
+	Every time.Duration
+	Do    func(ctx context.Context)
 }
 
-// Roster runs duties. Its zero value runs none until it is started.
+// Roster runs duties and queues. It can be reviewed at any time, and must be opened for anything else.
 type Roster struct {
+	db  *db.DB
+	log *slog.Logger
+	// jobs is nil when this process does its own periodic and queued work.
+	jobs *jobs
+
 	mu     sync.Mutex
 	wanted func() []Duty
 	shifts map[string]*shift
+	queues []*Queue
 }
 
 type shift struct {
-	settings any
-	ctx      context.Context
-	stop     context.CancelFunc
-	ended    chan struct{}
+	Duty
+	ctx   context.Context
+	stop  context.CancelFunc
+	ended chan struct{}
+}
+
+// Open prepares the roster. A passive one, which is never started, leaves nothing to other replicas.
+func (r *Roster) Open(ctx context.Context, database *db.DB, log *slog.Logger, passive bool) (err error) {
+	r.db, r.log = database, log
+	if database.Shared() && !passive {
+		r.jobs, err = openJobs(ctx, database, log)
+	}
+	return err
 }
 
 // Start runs the duties that wanted lists, now and at each [Roster.Review].
-func (r *Roster) Start(wanted func() []Duty) {
+func (r *Roster) Start(wanted func() []Duty) error {
 	r.mu.Lock()
 	r.wanted, r.shifts = wanted, map[string]*shift{}
 	r.mu.Unlock()
 	r.Review()
+	if r.jobs == nil {
+		return nil
+	}
+	return r.jobs.start()
 }
 
 // Review starts and stops duties to match those that are wanted now. It waits for none of them.
@@ -47,8 +75,8 @@ func (r *Roster) Review() {
 	kept := map[string]bool{}
 	for _, d := range r.wanted() {
 		kept[d.Name] = true
-		if last := r.shifts[d.Name]; last == nil || last.ctx.Err() != nil || last.settings != d.Settings {
-			r.shifts[d.Name] = relieve(last, d)
+		if last := r.shifts[d.Name]; last == nil || last.ctx.Err() != nil || last.Settings != d.Settings || last.Every != d.Every {
+			r.shifts[d.Name] = r.relieve(last, d)
 		}
 	}
 	for name, s := range r.shifts {
@@ -59,8 +87,8 @@ func (r *Roster) Review() {
 }
 
 // relieve begins a duty once its last shift, if it had one, has ended.
-func relieve(last *shift, d Duty) *shift {
-	s := &shift{settings: d.Settings, ended: make(chan struct{})}
+func (r *Roster) relieve(last *shift, d Duty) *shift {
+	s := &shift{Duty: d, ended: make(chan struct{})}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	if last != nil {
 		last.stop()
@@ -70,15 +98,23 @@ func relieve(last *shift, d Duty) *shift {
 		if last != nil {
 			<-last.ended
 		}
-		if s.ctx.Err() == nil {
-			d.Do(s.ctx)
+		switch {
+		case s.ctx.Err() != nil:
+		case d.Every == 0:
+			r.stand(s.ctx, d)
+		case r.jobs != nil:
+			r.jobs.repeat(s.ctx, d)
+		default:
+			for d.Do(s.ctx); clock.Sleep(s.ctx, clock.System{}, d.Every); {
+				d.Do(s.ctx)
+			}
 		}
 	}()
 	return s
 }
 
-// Stop ends every duty, and waits for them.
-func (r *Roster) Stop() {
+// StepDown ends every duty, for another replica to take up, and waits for them. The queues go on.
+func (r *Roster) StepDown() {
 	r.mu.Lock()
 	shifts := r.shifts
 	r.wanted, r.shifts = nil, nil
@@ -88,5 +124,18 @@ func (r *Roster) Stop() {
 	}
 	for _, s := range shifts {
 		<-s.ended
+	}
+}
+
+// Close steps down, and gives the queues' attempts that are under way until ctx ends. It can be called again.
+func (r *Roster) Close(ctx context.Context) {
+	var closing sync.WaitGroup
+	closing.Go(r.StepDown)
+	for _, q := range r.queues {
+		closing.Go(func() { q.close(ctx) })
+	}
+	closing.Wait()
+	if r.jobs != nil {
+		r.jobs.close(ctx)
 	}
 }

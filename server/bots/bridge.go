@@ -53,7 +53,7 @@ type Bridge struct {
 
 	// taking is unset on a server that is paused or passive.
 	taking atomic.Bool
-	// places make the messages of one thread take turns.
+	// places make the messages of one thread take turns here, in order. A lock does that among replicas.
 	places [32]sync.Mutex
 
 	mu   sync.Mutex
@@ -93,14 +93,6 @@ func (b *Bridge) Duties(paused bool) (duties []duty.Duty) {
 	return duties
 }
 
-// Status describes the bots.
-func (b *Bridge) Status() (all []trigger.Bot) {
-	for _, bot := range b.current() {
-		all = append(all, *bot.status.Load())
-	}
-	return all
-}
-
 // current returns the definition's bots. One is made again only when its keys have changed.
 func (b *Bridge) current() (all []*bot) {
 	b.mu.Lock()
@@ -138,7 +130,7 @@ func (b *Bridge) resolve(keys agent.Keys) (agent.Keys, error) {
 
 func (b *Bridge) newBot(name string, keys agent.Keys, err error) *bot {
 	made := &bot{Bridge: b, name: name, keys: keys, broken: err, log: b.Log.With("bot", name)}
-	made.report(trigger.Off, nil)
+	made.status.Store(&trigger.Bot{Platform: name, State: trigger.Off})
 	if err == nil {
 		settings := Settings{Keys: keys, API: strings.TrimRight(b.Adapters[name].API, "/"), Client: &http.Client{}}
 		if b.PublicURL != "" {
@@ -147,14 +139,6 @@ func (b *Bridge) newBot(name string, keys agent.Keys, err error) *bot {
 		made.Platform, made.broken = b.Adapters[name].New(settings)
 	}
 	return made
-}
-
-func (b *bot) report(state trigger.BotState, err error) {
-	status := trigger.Bot{Platform: b.name, State: state}
-	if err != nil {
-		status.Error = b.Engine.Secrets.Masker.Mask(err.Error())
-	}
-	b.status.Store(&status)
 }
 
 // listen keeps the bot connected until ctx ends.

@@ -60,11 +60,15 @@ func (in Inbox) Message(ctx context.Context, m Message) error {
 	turn := &b.places[crc32.ChecksumIEEE([]byte(m.Place))%uint32(len(b.places))]
 	turn.Lock()
 	defer turn.Unlock()
+	lease, err := b.DB.Lock(ctx, "thread "+b.thread(m.Place))
+	if err != nil {
+		return err
+	}
+	defer lease.Release()
 	if admitted, err := in.admit(ctx, m); !admitted {
 		return err
 	}
-	err := b.take(ctx, &m)
-	if err == nil {
+	if err = b.take(ctx, &m); err == nil {
 		return nil
 	}
 	b.log.Warn("a message was not taken", "user", m.User, "channel", m.Channel, "error", err)

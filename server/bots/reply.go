@@ -131,9 +131,12 @@ func (r *reply) send(ctx context.Context, edit bool) error {
 	if request == nil || isEdit != edit {
 		return nil
 	}
-	ctx, cancel := outbox.Request(ctx, RequestTimeout)
+	ctx, cancel, err := b.Outbox.Request(ctx, RequestTimeout)
+	if err != nil {
+		return err
+	}
 	defer cancel()
-	err := request(ctx)
+	err = request(ctx)
 	if limited, ok := errors.AsType[Limited](err); ok {
 		r.heldUntil = b.Clock.Now().Add(limited.Wait)
 		return nil

@@ -22,6 +22,8 @@ const (
 	patience = 24 * time.Hour
 	// grace is what a request gets to finish when its carrier stops. One that was cut off might be sent twice.
 	grace = time.Second
+	// topic, with a carrier's name after it, tells the replica that has the carrier of a run.
+	topic = "outbox "
 )
 
 // Outbox sends each result at least once, across restarts.
@@ -52,8 +54,12 @@ var ErrFinal = errors.New("it will not be tried again")
 // Add notes that the result of a stored run goes to an address of a carrier's. It does nothing the second time.
 func (o *Outbox) Add(run, carrier, address string) error {
 	err := o.DB.Write(func(tx *db.Tx) error {
-		return tx.Exec(`INSERT INTO outbox (run_id, carrier, address, progress, done) VALUES (?, ?, ?, '', FALSE)
+		err := tx.Exec(`INSERT INTO outbox (run_id, carrier, address, progress, done) VALUES (?, ?, ?, '', FALSE)
 			ON CONFLICT (run_id) DO NOTHING`, run, carrier, address)
+		if err != nil {
+			return err
+		}
+		return tx.Tell(topic+carrier, run)
 	})
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -66,7 +72,7 @@ func (o *Outbox) Add(run, carrier, address string) error {
 // Save stores how far a sender has got with a run.
 func (o *Outbox) Save(run, progress string) error {
 	return o.DB.Write(func(tx *db.Tx) error {
-		return tx.Exec(`UPDATE outbox SET progress = ? WHERE run_id = ?`, progress, run)
+		return tx.Exec(`UPDATE outbox SET progress = ? WHERE run_id = ? AND NOT done`, progress, run)
 	})
 }
 
@@ -76,7 +82,7 @@ func (o *Outbox) Carrier(ctx context.Context, run string) (string, error) {
 	return carrier, err
 }
 
-// Serve sends a carrier's items, side by side, until ctx ends.
+// Serve sends a carrier's items, side by side, until ctx ends. One replica at a time may call it for a carrier.
 func (o *Outbox) Serve(ctx context.Context, carrier string, send Sender) {
 	var senders sync.WaitGroup
 	var going sync.Map
@@ -88,15 +94,26 @@ func (o *Outbox) Serve(ctx context.Context, carrier string, send Sender) {
 			})
 		}
 	}
+	startAll := func() {
+		o.insist(ctx, "cannot list the results to send", []any{"to", carrier}, func() error {
+			runs, err := db.All(ctx, o.DB, db.Column[string], `SELECT run_id FROM outbox WHERE carrier = ? AND NOT done`, carrier)
+			for _, run := range runs {
+				start(run)
+			}
+			return err
+		})
+	}
 	o.route(carrier, start)
-	o.insist(ctx, "cannot list the results to send", []any{"to", carrier}, func() error {
-		runs, err := db.All(ctx, o.DB, db.Column[string], `SELECT run_id FROM outbox WHERE carrier = ? AND NOT done`, carrier)
-		for _, run := range runs {
+	stopHearing := o.DB.Hear(topic+carrier, func(run string) {
+		if run == "" {
+			senders.Go(startAll)
+		} else {
 			start(run)
 		}
-		return err
 	})
+	startAll()
 	<-ctx.Done()
+	stopHearing()
 	o.route(carrier, nil)
 	senders.Wait()
 }
@@ -150,12 +167,16 @@ func (o *Outbox) attempt(ctx context.Context, run string, send Sender) error {
 	})
 }
 
-// Request returns the context for one request of a sender's. It ends after timeout, or a little after ctx.
-func Request(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+// Request returns the context for one request of a sender's. It ends after timeout, or a little after ctx. A replica
+// that has been frozen or cut off gets none, since another may have the carrier by now.
+func (o *Outbox) Request(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc, error) {
+	if err := o.DB.Ready(); err != nil {
+		return nil, nil, err
+	}
 	request, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
 	return request, func() {
 		stop()
 		cancel()
-	}
+	}, nil
 }

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/netip"
-	"sync"
 
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/engine"
@@ -32,10 +31,7 @@ type Door struct {
 	// Roster is reviewed after a pause and a resume.
 	Roster *duty.Roster
 	// Bots describes the chat bots, which are paused and listed along with the schedules.
-	Bots func() []trigger.Bot
-
-	// starting is held from the look for a schedule's unfinished run until its next is stored.
-	starting sync.Mutex
+	Bots func(context.Context) ([]trigger.Bot, error)
 }
 
 // Routes lists the door's endpoints. A delivery's signature is its proof.
@@ -80,8 +76,8 @@ func (d *Door) Status(ctx context.Context) (status trigger.Status, err error) {
 		}
 		status.Webhooks = append(status.Webhooks, info)
 	}
-	status.Bots = d.Bots()
-	return status, nil
+	status.Bots, err = d.Bots(ctx)
+	return status, err
 }
 
 // start submits texts in a session of their own, and puts the result in the outbox. Both are safe to repeat.

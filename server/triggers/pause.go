@@ -13,6 +13,17 @@ import (
 // HowToResume finishes each message that tells of a pause.
 const HowToResume = "POST /admin/triggers/resume starts them again"
 
+// pauses is the topic on which replicas hear of a pause or its end.
+const pauses = "pauses"
+
+// WatchPause has the roster reviewed when another replica pauses or resumes.
+func (d *Door) WatchPause() (stop func()) {
+	return d.DB.Watch(pauses, func(context.Context) error {
+		d.Roster.Review()
+		return nil
+	})
+}
+
 // Pausable reports whether a definition has anything that a pause would stop.
 func Pausable(definition *agent.Definition) bool {
 	return len(definition.Config.Schedules) > 0 || definition.Config.Chat != agent.Chat{}
@@ -44,7 +55,7 @@ func (d *Door) Pause(actor, reason string) error {
 		if err != nil {
 			return err
 		}
-		return audit.Record(tx, audit.Event{Actor: actor, Action: "triggers.pause", Detail: reason})
+		return announce(tx, audit.Event{Actor: actor, Action: "triggers.pause", Detail: reason})
 	})
 }
 
@@ -59,6 +70,13 @@ func (d *Door) Resume(actor string) error {
 		if err := tx.Exec(`UPDATE schedules SET handled_at = ? WHERE handled_at < ?`, now, now); err != nil {
 			return err
 		}
-		return audit.Record(tx, audit.Event{Actor: actor, Action: "triggers.resume"})
+		return announce(tx, audit.Event{Actor: actor, Action: "triggers.resume"})
 	})
+}
+
+func announce(tx *db.Tx, event audit.Event) error {
+	if err := audit.Record(tx, event); err != nil {
+		return err
+	}
+	return tx.Tell(pauses, event.Action)
 }

@@ -65,7 +65,10 @@ func (d *Door) postResults(ctx context.Context) {
 		if err != nil {
 			return err
 		}
-		ctx, cancel := outbox.Request(ctx, postTimeout)
+		ctx, cancel, err := d.Outbox.Request(ctx, postTimeout)
+		if err != nil {
+			return err
+		}
 		defer cancel()
 		request, err := d.request(ctx, item.Run.Snapshot())
 		if err != nil {

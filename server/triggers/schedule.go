@@ -34,12 +34,13 @@ func (d *Door) schedule(name string) (agent.Schedule, error) {
 	return all[at], nil
 }
 
-// keep runs a schedule at its times until ctx ends.
+// keep runs a schedule at its times until ctx ends. It is a standing duty, since River's periodic jobs drop the times
+// that fall between two leaders.
 func (d *Door) keep(ctx context.Context, s agent.Schedule) {
 	for ctx.Err() == nil {
 		handled, err := d.handledUntil(ctx, s)
 		if err == nil && d.Clock.Until(ctx, s.Calendar.Next(handled)) {
-			err = d.tick(ctx, s, handled)
+			err = d.tick(ctx, s)
 		}
 		if err != nil && ctx.Err() == nil {
 			d.Log.Warn("a schedule could not start its run, and will try again", "schedule", s.Name, "error", err)
@@ -61,23 +62,39 @@ func (d *Door) handledUntil(ctx context.Context, s agent.Schedule) (time.Time, e
 		return handled, err
 	}
 	now := d.Clock.Now()
-	return now, d.markHandled(s, now)
-}
-
-func (d *Door) markHandled(s agent.Schedule, until time.Time) error {
-	return d.DB.Write(func(tx *db.Tx) error {
+	return now, d.DB.Write(func(tx *db.Tx) error {
 		return tx.Exec(`INSERT INTO schedules (name, rule, handled_at, last_run) VALUES (?, ?, ?, '')
-			ON CONFLICT (name) DO UPDATE SET rule = excluded.rule, handled_at = excluded.handled_at`, s.Name, rule(s), until.UnixMicro())
+			ON CONFLICT (name) DO UPDATE SET rule = excluded.rule, handled_at = excluded.handled_at
+			WHERE schedules.rule <> excluded.rule`, s.Name, rule(s), now.UnixMicro())
 	})
 }
 
-// tick runs the latest of the times that have come since handled, unless it is too late for that one.
-func (d *Door) tick(ctx context.Context, kept agent.Schedule, handled time.Time) error {
+// markHandled never goes back, since a replica that was frozen may come to it late.
+func (d *Door) markHandled(s agent.Schedule, until time.Time) error {
+	return d.DB.Write(func(tx *db.Tx) error {
+		return tx.Exec(`UPDATE schedules SET handled_at = ? WHERE name = ? AND rule = ? AND handled_at < ?`,
+			until.UnixMicro(), s.Name, rule(s), until.UnixMicro())
+	})
+}
+
+// tick runs the latest of the times that have come and not been handled, unless it is too late for that one.
+func (d *Door) tick(ctx context.Context, kept agent.Schedule) error {
 	s, err := d.schedule(kept.Name) // its prompt may have been edited
 	if err != nil {
 		return err
 	}
+	// Another replica may have paused, resumed or run it during the wait, and the news be on its way.
+	if pause, err := d.pause(ctx); err != nil {
+		return err
+	} else if pause != nil {
+		d.Roster.Review()
+		return nil
+	}
+	handled, err := d.handledUntil(ctx, kept)
 	now, from := d.Clock.Now(), handled
+	if err != nil || kept.Calendar.Next(handled).After(now) {
+		return err
+	}
 	if earliest := now.Add(-max(s.CatchUp, onTime)); earliest.After(from) {
 		from = earliest
 	}
@@ -115,8 +132,12 @@ func (d *Door) RunNow(ctx context.Context, actor, name string) (trigger.Started,
 }
 
 func (d *Door) run(ctx context.Context, s agent.Schedule, due time.Time, key string) (trigger.Started, error) {
-	d.starting.Lock()
-	defer d.starting.Unlock()
+	// The lock keeps runs from overlapping. What keeps one time from having two is the key.
+	starting, err := d.DB.Lock(ctx, "start of "+s.Owner())
+	if err != nil {
+		return trigger.Started{}, err
+	}
+	defer starting.Release()
 	// After a crash, the run that is going may be this very time's.
 	_, again, err := d.Engine.Journal.RunByKey(ctx, memory.Key(s.Owner(), key))
 	if err == nil && !again {
