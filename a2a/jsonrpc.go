@@ -41,9 +41,9 @@ func operationNamed(method string) operation {
 type rpcRequest struct {
 	Version string `json:"jsonrpc"`
 	// ID stays raw, so that a large number comes back exactly. A request without one is still answered.
-	ID     jsonx.Raw `json:"id"`
-	Method string    `json:"method"`
-	Params jsonx.Raw `json:"params"`
+	ID     jsonx.Raw  `json:"id"`
+	Method string     `json:"method"`
+	Params jsonx.Span `json:"params"`
 }
 
 type rpcResponse struct {
@@ -64,12 +64,11 @@ func (d *Door) serveRPC(c *echo.Context) error {
 		request rpcRequest
 		result  any
 	)
-	op, err := request.read(c.Request())
+	op, params, err := request.read(c.Request())
 	if err == nil {
-		result, err = d.perform(c, op, request.dialect(), request.Params)
+		result, err = d.perform(c, op, request.dialect(), params)
 	}
 	if s, streams := result.(*stream); streams && err == nil {
-		request.Params = nil // or the stream would keep them in memory
 		d.serveStream(c, s, &request)
 		return nil
 	}
@@ -89,10 +88,10 @@ func (d *Door) serveRPC(c *echo.Context) error {
 }
 
 // read takes the body as JSON whatever its Content-Type, because curl calls it a form.
-func (r *rpcRequest) read(from *http.Request) (operation, error) {
+func (r *rpcRequest) read(from *http.Request) (_ operation, params jsonx.Raw, _ error) {
 	body, err := readBody(from)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	err = jsonx.Unmarshal(body, r)
 	kind := r.ID.Kind()
@@ -102,19 +101,19 @@ func (r *rpcRequest) read(from *http.Request) (operation, error) {
 	}
 	switch {
 	case jsonx.IsSyntax(err):
-		return nil, parseError.because("%s", jsonx.Explain(err))
+		return nil, nil, parseError.because("%s", jsonx.Explain(err))
 	case err != nil:
-		return nil, invalidRequest.because("send one JSON-RPC request, as an object: %s", jsonx.Explain(err))
+		return nil, nil, invalidRequest.because("send one JSON-RPC request, as an object: %s", jsonx.Explain(err))
 	case !validID:
-		return nil, invalidRequest.because(`"id" must be a string or a number`)
+		return nil, nil, invalidRequest.because(`"id" must be a string or a number`)
 	case r.Version != "2.0" || r.Method == "":
-		return nil, invalidRequest.because(`a request needs "jsonrpc": "2.0" and a "method", such as "message/send"`)
+		return nil, nil, invalidRequest.because(`a request needs "jsonrpc": "2.0" and a "method", such as "message/send"`)
 	}
 	op := operationNamed(r.Method)
 	if op == nil {
-		return nil, methodNotFound.because(`there is no method %.80q: to send a message, use "message/send" or "SendMessage"`, r.Method)
+		return nil, nil, methodNotFound.because(`there is no method %.80q: to send a message, use "message/send" or "SendMessage"`, r.Method)
 	}
-	return op, nil
+	return op, r.Params.In(body), nil
 }
 
 func (r *rpcRequest) dialect() dialect {

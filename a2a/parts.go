@@ -1,12 +1,13 @@
 package a2a
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"net/http"
-	"strings"
 
 	"github.com/cast-runtime/cast/internal/chat"
+	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/memory"
 )
 
@@ -19,20 +20,18 @@ func readParts(parts []part) ([]memory.Part, error) {
 			f = *p.File
 		}
 		hasData := firstGiven(p.Data) != nil
-		hasFile := f.Bytes != nil && *f.Bytes != "" || f.URI != ""
+		hasFile := f.Bytes != nil && len(*f.Bytes) > 0 || f.URI != ""
 		switch {
+		case f.Bytes != nil && *f.Bytes == nil:
+			return nil, invalidParams.because("the file in part %d is not base64", i+1)
 		case hasData && hasFile, (hasData || hasFile) && p.Text != nil && *p.Text != "":
 			return nil, invalidParams.because("part %d has more than one of text, data and a file: give each a part of its own", i+1)
 		case p.Text != nil && !hasData && !hasFile:
 			read[i].Text = *p.Text
 		case hasData:
 			read[i].Data = p.Data
-		case f.Bytes != nil && (*f.Bytes != "" || f.URI == ""):
-			data, err := decodeBytes(*f.Bytes)
-			if err != nil {
-				return nil, invalidParams.because("the file in part %d is not base64", i+1)
-			}
-			upload := chat.NewFile(f.Name, cmp.Or(f.MimeType, http.DetectContentType(data)), data)
+		case f.Bytes != nil && (len(*f.Bytes) > 0 || f.URI == ""):
+			upload := chat.NewFile(f.Name, cmp.Or(f.MimeType, http.DetectContentType(*f.Bytes)), *f.Bytes)
 			read[i].File = &upload
 		case f.URI != "":
 			read[i].Link = &memory.Link{URL: f.URI, Name: f.Name, MediaType: f.MimeType}
@@ -43,13 +42,24 @@ func readParts(parts []part) ([]memory.Part, error) {
 	return read, nil
 }
 
-// decodeBytes takes what ProtoJSON allows: either alphabet, padded or not.
-func decodeBytes(text string) ([]byte, error) {
+// content is a file's bytes. They go between base64 and the JSON text directly, since each string on the way
+// would be another copy of a large file.
+type content []byte
+
+// UnmarshalJSON takes what ProtoJSON allows: either alphabet, padded or not. Anything else leaves c nil.
+func (c *content) UnmarshalJSON(data []byte) error {
+	text, err := jsonx.Unquote(data)
+	if err != nil {
+		return err
+	}
 	encoding := base64.RawStdEncoding
-	if strings.ContainsAny(text, "-_") {
+	if bytes.IndexByte(text, '-') >= 0 || bytes.IndexByte(text, '_') >= 0 {
 		encoding = base64.RawURLEncoding
 	}
-	return encoding.DecodeString(strings.TrimRight(text, "=\r\n"))
+	if *c, err = encoding.AppendDecode(content{}, bytes.TrimRight(text, "=\r\n")); err != nil {
+		*c = nil
+	}
+	return nil
 }
 
 func (d dialect) parts(parts ...memory.Part) []part {
@@ -59,7 +69,7 @@ func (d dialect) parts(parts ...memory.Part) []part {
 		case p.Data != nil:
 			spelled[i] = part{Kind: d.kind("data"), Data: p.Data}
 		case p.File != nil:
-			spelled[i] = d.file(file{Bytes: new(base64.StdEncoding.EncodeToString(p.File.Data)), Name: p.File.Name, MimeType: p.File.MediaType})
+			spelled[i] = d.file(file{Bytes: new(content(p.File.Data)), Name: p.File.Name, MimeType: p.File.MediaType})
 		case p.Link != nil:
 			spelled[i] = d.file(file{URI: p.Link.URL, Name: p.Link.Name, MimeType: p.Link.MediaType})
 		default:

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	ct "github.com/cast-runtime/cast/internal/casttest"
 )
 
@@ -53,6 +55,25 @@ func TestFilePartsComeBackAsSent(t *testing.T) {
 	ct.Equal(t, "empty file", parts.Get("1.file.bytes").Raw, `""`)
 }
 
+func TestALargeFileIsNotCopiedOrSentBack(t *testing.T) {
+	const size = 6 << 20
+	agent, encoded := reader(t, nil), strings.Repeat("AAAA", size/3)
+	agent.Say("hi")
+	body := []byte(send(`{"role":"user","parts":[{"file":{"name":"a.bin","bytes":"` + encoded + `"}}]}`))
+	var task gjson.Result
+	// The body is four thirds of the file, and the race detector has a buffer allocated twice.
+	if copies := ct.Allocated(func() { task = agent.Must(200, "POST", "/", body).Get("result") }) / size; copies > 4 {
+		t.Errorf("the server allocated %d times the file's size", copies)
+	}
+	ct.Equal(t, "the state", task.Get("status.state").Str, "completed")
+	ct.Equal(t, "a history in the answer", task.Get("history").Exists(), false)
+	ct.Equal(t, "the file in a later one", agent.Task(task.Get("id").Str).JSON.Get("history.0.parts.0.file.bytes").Str == encoded, true)
+
+	params := ct.Message{Text: strings.Repeat("a", 70_000)}.Params()
+	params["configuration"] = object{"historyLength": 2}
+	ct.Equal(t, "a history that was asked for", len(agent.TaskCall("message/send", params).JSON.Get("history.0.parts.0.text").Str), 70_000)
+}
+
 func TestMalformedRequests(t *testing.T) {
 	agent := reader(t, nil)
 	done := agent.Say("hi")
@@ -76,6 +97,7 @@ func TestMalformedRequests(t *testing.T) {
 		send(`{"role":"user","parts":[{"text":" "}]}`):                                  -32602,
 		send(`{"role":"user","parts":[{"text":1}]}`):                                    -32602,
 		send(`{"role":"user","parts":[{"kind":"text"}]}`):                               -32602,
+		send(`{"role":"user","parts":[{"raw":5}]}`):                                     -32602,
 		send(`{"role":"user","parts":[{"raw":"%%%"}]}`):                                 -32602,
 		send(`{"role":"user","contextId":"a\u0000","parts":[{"text":"hi"}]}`):           -32602,
 		send(`{"role":"user","taskId":"none","parts":[{"text":"hi"}]}`):                 -32001,

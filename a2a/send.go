@@ -8,6 +8,9 @@ import (
 	"github.com/cast-runtime/cast/memory"
 )
 
+// maxEcho is the largest message that goes back to its sender, in the task's history, without being asked for.
+const maxEcho = 64 << 10
+
 type sendParams struct {
 	Message       *message `json:"message"`
 	Configuration struct {
@@ -82,6 +85,10 @@ func (d *Door) sendStreaming(c *call) (any, error) {
 
 // accept hands a message to the engine. It returns the run, and the snapshot to tell the client first.
 func (d *Door) accept(c *call, p *sendParams) (r *engine.Run, from memory.Run, err error) {
+	if p.Configuration.HistoryLength == nil && len(c.params) > maxEcho {
+		p.Configuration.HistoryLength = new(count(0))
+	}
+	c.params = nil // or the wait for the answer would keep them in memory
 	request, err := c.readRequest(p)
 	if err != nil {
 		return nil, from, err

@@ -96,18 +96,18 @@ type part struct {
 	Text *string   `json:"text,omitzero"`
 	Data jsonx.Raw `json:"data,omitzero"`
 	// File is how 0.x gives a file, and the rest how 1.0 does.
-	File      *file   `json:"file,omitzero"`
-	Raw       *string `json:"raw,omitzero"`
-	URL       string  `json:"url,omitzero"`
-	Filename  string  `json:"filename,omitzero"`
-	MediaType string  `json:"mediaType,omitzero"`
+	File      *file    `json:"file,omitzero"`
+	Raw       *content `json:"raw,omitzero"`
+	URL       string   `json:"url,omitzero"`
+	Filename  string   `json:"filename,omitzero"`
+	MediaType string   `json:"mediaType,omitzero"`
 }
 
 type file struct {
-	Bytes    *string `json:"bytes,omitzero"`
-	URI      string  `json:"uri,omitzero"`
-	Name     string  `json:"name,omitzero"`
-	MimeType string  `json:"mimeType,omitzero"`
+	Bytes    *content `json:"bytes,omitzero"`
+	URI      string   `json:"uri,omitzero"`
+	Name     string   `json:"name,omitzero"`
+	MimeType string   `json:"mimeType,omitzero"`
 }
 
 type statusUpdate struct {
