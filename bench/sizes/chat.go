@@ -26,11 +26,12 @@ type message struct {
 	attachment    []byte
 	// streamed asks for a stream, at a door that gives the choice.
 	streamed bool
-	// asks and makes say that the run will ask for an approval, or make a file.
-	asks, makes bool
+	// asks says that the run will ask for an approval, and makes how many files it will make.
+	asks  bool
+	makes int
 }
 
-const attachedName, madeName = "data.bin", "made.txt"
+const attachedName = "data.bin"
 
 // sending has the way of each door that can carry the message.
 func sending(m message) ways {
@@ -41,11 +42,14 @@ func sending(m message) ways {
 	} {
 		all[d] = func(s *server) act { return chat(s, m) }
 	}
-	if m.attachment != nil || m.asks || m.makes {
+	if m.attachment != nil || m.asks || m.makes > 0 {
 		delete(all, mcp)
 	}
-	if m.makes {
+	if m.makes > 0 {
 		delete(all, openAI)
+	}
+	if m.makes > 1 {
+		delete(all, console) // it takes a click for each
 	}
 	return all
 }
@@ -214,11 +218,19 @@ func chatCLI(s *server, m message) act {
 		args = append(args, "--file", attachedName)
 	}
 	run := s.cast(dir, m.text, args...)
-	return func() string {
-		told := run()
-		made, _ := os.ReadFile(filepath.Join(dir, madeName)) // most runs make none
-		return told + string(made)
+	return func() string { return run() + s.madeIn(dir) }
+}
+
+// madeIn is the text of the files that have been saved in a folder.
+func (s *server) madeIn(dir string) string {
+	paths, _ := filepath.Glob(filepath.Join(dir, "made-*.txt")) // the pattern is valid
+	var made strings.Builder
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		s.t.check(err)
+		made.Write(data)
 	}
+	return made.String()
 }
 
 // chatConsole times from the press of Enter.
@@ -238,15 +250,15 @@ func chatConsole(s *server, m message) act {
 			tab.ClickIn(".approval", "Approve")
 		}
 		tab.See(turn+" .reply footer", "")
-		var made []byte
-		if m.makes {
+		var made string
+		if m.makes > 0 {
 			tab.Eval(`document.querySelector(".reply button.file").click()`)
 			ct.Eventually(s.t, "the file is saved", func() bool {
-				made, err = os.ReadFile(filepath.Join(dir, madeName))
-				return len(made) > 0
+				made = s.madeIn(dir)
+				return made != ""
 			})
 		}
-		return tab.Text(turn+" .markdown") + string(made)
+		return tab.Text(turn+" .markdown") + made
 	}
 }
 

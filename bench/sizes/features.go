@@ -44,6 +44,7 @@ var features = []feature{
 	{"Message", input{20, 1_000_000, "bytes"}, plain, sendText},
 	{"Attachment", input{1000, 20_000_000, "bytes"}, plain, attachFile},
 	{"File made", input{1000, 20_000_000, "bytes"}, plain, makeFile},
+	{"Files made", input{2, 100, "files of 200 KB"}, plain, makeFiles},
 	{"Streamed reply", input{20, 20_000, "tokens"}, plain, streamReply},
 	{"Streamed table", input{20, 20_000, "tokens"}, plain, streamTable},
 	{"Command", input{}, plain, saying(message{text: `bash {"command": "echo $((6 * 7)) in all"}`}, "42 in all")},
@@ -108,9 +109,18 @@ func attachFile(_ *world, size int) job {
 	}}
 }
 
-func makeFile(_ *world, size int) job {
-	text := fmt.Sprintf(`bash {"command": "head -c %d /dev/zero | tr -c x x >%s"}`, size, madeName)
-	return job{ways: sending(message{text: text, makes: true}), want: []string{strings.Repeat("x", size)}}
+func makeFile(_ *world, size int) job { return making(1, size) }
+
+func makeFiles(_ *world, files int) job { return making(files, 200_000) }
+
+// making has a command write files that each start with their number, so that no two are stored as one.
+func making(files, size int) job {
+	command := fmt.Sprintf("for i in $(seq %d); do echo $i: >made-$i.txt; done; head -c %d /dev/zero | tr -c x x | tee -a made-* | wc -c", files, size)
+	j := job{ways: sending(message{text: fmt.Sprintf(`bash {"command": %q}`, command), makes: files})}
+	for _, i := range []int{1, files} {
+		j.want = append(j.want, fmt.Sprint(i, ":", strings.Repeat("x", size)))
+	}
+	return j
 }
 
 // streamTable is a reply that is one block of Markdown, so that a client cannot set any of it aside as finished.

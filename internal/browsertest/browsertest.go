@@ -9,8 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
@@ -57,6 +59,10 @@ func Open(t testing.TB, url string) *Tab {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	b := &Tab{t, ctx}
 	b.Do()
+	// The browser would send the driver a copy of each request's body.
+	if _, err := chromedp.Call(ctx, network.Disable, cdp.Empty{}); err != nil {
+		t.Fatal(err)
+	}
 
 	var watchers sync.WaitGroup
 	thrown, logged := chromedp.Events(ctx, runtime.ExceptionThrown), chromedp.Events(ctx, log.EntryAdded)
