@@ -74,6 +74,22 @@ func TestALargeFileIsNotCopiedOrSentBack(t *testing.T) {
 	ct.Equal(t, "a history that was asked for", len(agent.TaskCall("message/send", params).JSON.Get("history.0.parts.0.text").Str), 70_000)
 }
 
+func TestAListIsCountedOnce(t *testing.T) {
+	agent := reader(t, nil)
+	for range 3 {
+		agent.Say("hi")
+	}
+	for token, pages := "", 1; ; pages++ {
+		page := agent.Must(200, "GET", "/a2a/tasks?pageSize=1&pageToken="+token, nil)
+		ct.Equal(t, "the total", page.Get("totalSize").Int(), 3)
+		agent.Say("one more")
+		if token = page.Get("nextPageToken").Str; token == "" {
+			ct.Equal(t, "pages", pages, 3)
+			return
+		}
+	}
+}
+
 func TestMalformedRequests(t *testing.T) {
 	agent := reader(t, nil)
 	done := agent.Say("hi")

@@ -2,6 +2,8 @@ package a2a
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cast-runtime/cast/engine"
@@ -109,12 +111,16 @@ func (d *Door) listTasks(c *call) (any, error) {
 		return nil, invalidParams.because("pageSize must be from 1 to %d", maxPageSize)
 	}
 
-	filter := engine.Visible(c.caller, memory.Filter{Session: p.ContextID, State: state, UpdatedSince: p.UpdatedSince})
-	runs, next, err := d.Engine.Journal.RunPage(c.ctx, filter, p.PageToken, int(*p.PageSize), bool(p.IncludeArtifacts))
+	total, cursor, err := readPageToken(p.PageToken)
 	if err != nil {
 		return nil, err
 	}
-	list := taskList{NextPageToken: next, PageSize: int(*p.PageSize)}
+	filter := engine.Visible(c.caller, memory.Filter{Session: p.ContextID, State: state, UpdatedSince: p.UpdatedSince})
+	runs, next, err := d.Engine.Journal.RunPage(c.ctx, filter, cursor, int(*p.PageSize), bool(p.IncludeArtifacts))
+	if err != nil {
+		return nil, err
+	}
+	list := taskList{PageSize: int(*p.PageSize), TotalSize: total}
 	for _, run := range runs {
 		t := c.dialect.task(run, p.HistoryLength)
 		if !p.IncludeArtifacts {
@@ -122,13 +128,27 @@ func (d *Door) listTasks(c *call) (any, error) {
 		}
 		list.Tasks = append(list.Tasks, t)
 	}
-	if p.PageToken != "" {
-		list.TotalSize, err = d.Engine.Journal.CountRuns(c.ctx, filter, "")
-		return list, err
+	if cursor == "" {
+		if next != "" { // the page has passed over all that is newer
+			list.TotalSize, err = d.Engine.Journal.CountRuns(c.ctx, filter, next)
+		}
+		list.TotalSize += len(runs)
 	}
-	if next != "" { // the page has passed over all that is newer
-		list.TotalSize, err = d.Engine.Journal.CountRuns(c.ctx, filter, next)
+	if next != "" {
+		list.NextPageToken = strconv.Itoa(list.TotalSize) + "." + next
 	}
-	list.TotalSize += len(runs)
 	return list, err
+}
+
+// readPageToken parts a token into the total and the journal's cursor. The total is carried along because counting
+// again for each page would make reading a list cost the square of its length.
+func readPageToken(token string) (total int, cursor string, err error) {
+	if token == "" {
+		return 0, "", nil
+	}
+	digits, cursor, _ := strings.Cut(token, ".")
+	if total, err = strconv.Atoi(digits); err != nil || total < 0 || cursor == "" {
+		return 0, "", invalidParams.because("the pageToken is not one that this server gave out: start again without it")
+	}
+	return total, cursor, nil
 }
