@@ -35,6 +35,7 @@ type job struct {
 
 var (
 	turns = input{2, 5000, "turns"}
+	notes = input{2, 2000, "notes"}
 	tools = input{2, 200, "tools"}
 	files = input{2, 2000, "files"}
 	store = input{10, 1_000_000, "runs"}
@@ -49,14 +50,20 @@ var features = []feature{
 	{"Streamed table", input{20, 20_000, "tokens"}, plain, streamTable},
 	{"Command", input{}, plain, saying(message{text: `bash {"command": "echo $((6 * 7)) in all"}`}, "42 in all")},
 	{"Skill", input{}, plain, saying(message{text: `read_skill {"name": "tea"}`}, "Warm the pot.")},
+	{"Tool calls", input{2, 500, "in one reply"}, plain, callMany},
 	{"Sub-agent", input{}, plain, saying(message{text: `worker {"task": "Hello"}`}, "Hello to you.")},
+	{"Branching", input{}, withBranches, saying(message{text: greeting}, "Hello to you.")},
 	{"Approval", input{}, withApprovals, saying(message{text: `bash {"command": "echo $((6 * 7)) in all"}`, asks: true}, "42 in all")},
 	{"Structured answer", input{}, withSchema, saying(message{text: "Add 40 and 2"}, `"sum": 42`)},
 
 	{"Session: read", turns, withSession, readSession},
 	{"Session: fork", turns, withSession, forkSession},
 	{"Session: export", turns, withSession, exportSession},
+	{"Session: import", turns, withSession, importSession},
 	{"Session: next turn", turns, withSession, goOn},
+
+	{"Memory: turn with a recall", notes, withNotes, saying(message{text: `recall {"query": "quince"}`}, "fruit is quince")},
+	{"Memory: search", notes, withNotes, searchNotes},
 
 	{"MCP tools: turn with a call", tools, withTools, saying(message{text: "Use " + action}, "did it")},
 	{"MCP tools: search", tools, withTools, searchTools},
@@ -121,6 +128,14 @@ func making(files, size int) job {
 		j.want = append(j.want, fmt.Sprint(i, ":", strings.Repeat("x", size)))
 	}
 	return j
+}
+
+func callMany(_ *world, calls int) job {
+	var text strings.Builder
+	for i := range calls {
+		fmt.Fprintf(&text, `glob {"pattern": "*.%d"}`+"\n", i)
+	}
+	return job{ways: sending(message{text: text.String()}), want: []string{strings.Repeat("[Nothing matches.]", calls)}}
 }
 
 // streamTable is a reply that is one block of Markdown, so that a client cannot set any of it aside as finished.

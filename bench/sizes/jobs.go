@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/cast-runtime/cast/client"
 	"github.com/cast-runtime/cast/internal/browsertest"
 	ct "github.com/cast-runtime/cast/internal/casttest"
+	"github.com/cast-runtime/cast/internal/jsonx"
 )
 
 func goOn(w *world, turns int) job {
@@ -71,6 +74,37 @@ func exportSession(w *world, turns int) job {
 		cli:   byCLI("session", "export", w.session),
 		goSDK: byGo(func(ctx context.Context, c *client.Client) (any, error) { return c.ExportSession(ctx, w.session) }),
 		tsSDK: byTS("admin.exportSession(%q)", w.session),
+	}}
+}
+
+func importSession(_ *world, turns int) job {
+	var export client.SessionExport
+	data := encode(ct.Object{"topic": "A topic", "messages": conversation(turns, "text")})
+	_ = jsonx.Unmarshal(data, &export) // if it failed, the turns would be missing
+	return job{want: []string{fmt.Sprintf(`"turns": %d,`, turns)}, ways: ways{
+		api:   byHTTP("POST", "/admin/sessions/import", export),
+		cli:   func(s *server) act { return s.cast(s.t.TempDir(), string(data), "session", "import", "-", "--json") },
+		goSDK: byGo(func(ctx context.Context, c *client.Client) (any, error) { return c.ImportSession(ctx, export, nil) }),
+		tsSDK: func(s *server) act {
+			path := filepath.Join(s.t.TempDir(), "export.json")
+			s.t.check(os.WriteFile(path, data, 0o644))
+			return s.node(fmt.Sprintf("const saved = JSON.parse(readFileSync(%q));", path), "return admin.importSession(saved)")
+		},
+	}}
+}
+
+func searchNotes(*world, int) job {
+	return job{want: []string{"fruit is quince"}, ways: ways{
+		api: byHTTP("GET", "/admin/memory?q=quince", nil),
+		console: byConsole("memory", func(tab *browsertest.Tab) string {
+			tab.Write("input[type=search]", "quince")
+			tab.Until(`document.querySelectorAll("main .row").length === 1`)
+			return tab.Text("main .row")
+		}),
+		goSDK: byGo(func(ctx context.Context, c *client.Client) (any, error) {
+			return c.ListNotes(ctx, &client.ListNotesOptions{Q: "quince"})
+		}),
+		tsSDK: byTS(`admin.listNotes({ q: "quince" })`),
 	}}
 }
 

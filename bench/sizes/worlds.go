@@ -62,12 +62,25 @@ func (ws *worlds) fill(w *world, work func(*server)) *world {
 }
 
 func plain(ws *worlds, _ int) *world {
-	return ws.agent(wideWindow+"tools: {builtin: [read, write, bash]}\nagents:\n  worker: {description: Works, instructions: You work.}\n",
+	return ws.agent(wideWindow+"tools: {builtin: [read, glob, bash]}\nagents:\n  worker: {description: Works, instructions: You work.}\n",
 		map[string]string{"skills/tea/SKILL.md": "---\nname: tea\ndescription: Makes tea.\n---\nWarm the pot.\n"})
 }
 
 func withApprovals(ws *worlds, _ int) *world {
 	return ws.agent("tools: {builtin: [bash]}\nharness: {permissions: {bash: ask}}\n", nil)
+}
+
+func withBranches(ws *worlds, _ int) *world {
+	return ws.agent("branching: {trigger: always, count: 3}\n", nil)
+}
+
+func withNotes(ws *worlds, n int) *world {
+	return ws.fill(ws.agent("", nil), func(s *server) {
+		s.Must(201, "POST", "/admin/memory", ct.Object{"text": "My favourite fruit is quince.", "shared": true})
+		for i := range n - 1 {
+			s.Must(201, "POST", "/admin/memory", ct.Object{"text": fmt.Sprintf("Order %d went to dock %d.", i, i%37), "shared": true})
+		}
+	})
 }
 
 func withSchema(ws *worlds, _ int) *world {
