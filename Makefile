@@ -34,10 +34,14 @@ generate:
 run: build
 	$(BIN)/cast-runtime
 
+# The suites that run on both databases.
+ON_POSTGRES = ./internal/db ./memory/... ./engine ./control/... ./a2a ./admin
+
 # go test hides the reasons for skips, so internal/prereq lists what was missing in a file. No result
 # is reused, since go test cannot see that the image has changed.
 test:
-	@missing=$$(mktemp); CAST_TEST_MISSING=$$missing go test -race -count=1 ./...; status=$$?; \
+	@missing=$$(mktemp); export CAST_TEST_MISSING=$$missing; go test -race -count=1 ./...; status=$$?; \
+	echo "On PostgreSQL:"; CAST_TEST_DATABASE=postgres go test -race -count=1 $(ON_POSTGRES) || status=1; \
 	sort -u $$missing | sed 's/^/SOME TESTS DID NOT RUN: /'; rm $$missing; exit $$status
 
 # Calls, and so pays, each provider whose key is set.

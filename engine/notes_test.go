@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
+	"github.com/cast-runtime/cast/internal/dbtest"
 	"github.com/cast-runtime/cast/internal/fakemodel"
 )
 
@@ -145,6 +146,9 @@ func TestRememberWorksOfflineAndKeepsNoKey(t *testing.T) {
 	agent.Say("remember: keys " + key + " and " + ct.ModelKey)
 	agent.Say("Remember that time when we met?")
 	ct.Equal(t, "notes", noteTexts(agent, ""), "keys [secret] and [secret]|from before")
+	if dbtest.OnPostgres() { // where no note is on the runtime's disk
+		return
+	}
 	agent.Stop()
 	var all strings.Builder
 	err := filepath.WalkDir(agent.Dir, func(path string, _ fs.DirEntry, err error) error {

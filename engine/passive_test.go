@@ -5,9 +5,11 @@ import (
 	"testing"
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
+	"github.com/cast-runtime/cast/internal/dbtest"
 )
 
 func TestAPassiveServerTakesADecisionAndLeavesTheWork(t *testing.T) {
+	dbtest.SQLiteOnly(t, "cast starts passive servers on SQLite only")
 	agent := ct.Start(t, ct.Options{
 		Config: "tools: {builtin: [bash]}\nharness: {permissions: {bash: ask}}", Workspace: map[string]string{}, Script: ct.Obedient,
 	})

@@ -37,9 +37,12 @@ func awaitNotes(t *testing.T, agent *ct.Agent, query, want string) {
 func TestAnIdleSessionIsReflectedOnOnce(t *testing.T) {
 	agent := ct.Start(t, ct.Options{Script: reflective})
 	agent.Say("likes-what_came_before_reflection_was_on")
-	agent.Stop()
-	ct.WriteFiles(t, agent.Dir, reflectionFiles("1h"))
-	agent.Start()
+	reflectAfter := func(idle string) {
+		for name, text := range reflectionFiles(idle) {
+			agent.Admin.Must(200, "PUT", "/admin/files/"+name, text)
+		}
+	}
+	reflectAfter("1h")
 	session := agent.Say("remember: likes-quince").Context
 	agent.Send(ct.Message{Text: "likes-tea likes-jam", Context: session})
 	ann := asUser("ann", "likes-rum")
@@ -47,9 +50,8 @@ func TestAnIdleSessionIsReflectedOnOnce(t *testing.T) {
 	agent.Send(ann)
 	ct.Equal(t, "calls before the session is idle", len(agent.Model.Requests()), 4)
 
-	agent.Stop()
-	ct.WriteFiles(t, agent.Dir, reflectionFiles("20ms"))
-	agent.Start()
+	agent.Restart()
+	reflectAfter("20ms")
 	awaitNotes(t, agent, "?principal=owner", "likes-jam|likes-tea|likes-quince")
 	ct.Equal(t, "Ann's notes", noteTexts(agent, "?user=ann"), "likes-rum")
 	ct.Contains(t, "the metrics", agent.Admin.Must(200, "GET", "/metrics", nil).Body,

@@ -87,12 +87,14 @@ type postgres struct{ readers *sql.DB }
 
 func (p *postgres) check(ctx context.Context) error {
 	var (
-		version           int
-		encoding          string
-		standby, noSchema bool
+		version                  int
+		encoding                 string
+		standby, noSchema, taken bool
 	)
 	err := p.readers.QueryRowContext(ctx, `SELECT current_setting('server_version_num')::int / 10000, current_setting('server_encoding'),
-		pg_is_in_recovery(), current_schema() IS NULL`).Scan(&version, &encoding, &standby, &noSchema)
+		pg_is_in_recovery(), current_schema() IS NULL,
+		(SELECT COUNT(*) > 0 AND COUNT(*) FILTER (WHERE tablename IN ('journal', 'channel', 'snapshots')) < 3 FROM pg_tables WHERE schemaname = current_schema())`,
+	).Scan(&version, &encoding, &standby, &noSchema, &taken)
 	switch {
 	case err != nil:
 		return explainPostgres(err)
@@ -104,6 +106,8 @@ func (p *postgres) check(ctx context.Context) error {
 		return errors.New("the server is a standby: give the primary's address")
 	case noSchema:
 		return errors.New("no schema of the search path exists: create one")
+	case taken:
+		return errors.New("it has another program's tables: give Cast a database of its own, or create a schema and add search_path=NAME to the address")
 	}
 	return nil
 }

@@ -133,6 +133,15 @@ func TestAReplicaOutlivesARestartOfTheDatabase(t *testing.T) {
 	}
 }
 
+func TestAnotherProgramsDatabaseIsLeftAlone(t *testing.T) {
+	dbtest.Once(t)
+	url := dbtest.Common(t).NewURL(t)
+	dbtest.Exec(t, url, `CREATE TABLE customers (name TEXT)`)
+	if _, err := db.Connect(t.Context(), url, slog.New(slog.DiscardHandler)); err == nil || !strings.Contains(err.Error(), "another program's tables") {
+		t.Errorf("Connect: %v", err)
+	}
+}
+
 func TestABadAddressIsNotQuoted(t *testing.T) {
 	_, err := db.Connect(t.Context(), "postgres://cast:hunter/2#@127.0.0.1/cast", slog.New(slog.DiscardHandler))
 	if err == nil || strings.Contains(err.Error(), "hunter") {

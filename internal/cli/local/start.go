@@ -115,7 +115,10 @@ func (a Agent) command(settings []string) (*exec.Cmd, error) {
 		return nil, err
 	}
 	cmd := exec.Command(path)
-	cmd.Env = slices.Concat(environ, settings, []string{"CAST_ATTENDED=true", "CAST_AGENT_PATH=" + a.Dir, "CAST_DATA_PATH=" + a.DataDir})
+	// A local agent's data is in its folder. A DATABASE_URL in the shell is most likely another program's.
+	cmd.Env = slices.Concat(environ, settings, []string{
+		"CAST_ATTENDED=true", "CAST_AGENT_PATH=" + a.Dir, "CAST_DATA_PATH=" + a.DataDir, "DATABASE_URL=", "CAST_SHARED_PATH=",
+	})
 	// Ctrl-C must reach only the command, which may have a run to cancel first.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd, nil
