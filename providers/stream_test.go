@@ -155,8 +155,7 @@ func TestLongLines(t *testing.T) {
 	equal(t, "length", len(ask(t, model, user("Hi")).Message.Text), 1<<20)
 
 	model, _ = replay(t, defaultModel, event(`{"content":"`+strings.Repeat("a", maxEvent)+`"}`)+doneEvent)
-	_, err := model.Complete(t.Context(), []*chat.Message{user("Hi")}, func(Delta) {})
-	equal(t, "one past the limit is refused, and not asked for again", Is(err, Refused), true)
+	equal(t, "the failure of one past the limit, which is not asked for again", failureOf(t, model).Kind, Refused)
 }
 
 func TestUsageAsServersSendIt(t *testing.T) {

@@ -5,18 +5,22 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/coder/websocket"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
@@ -110,6 +114,16 @@ func TestLimits(t *testing.T) {
 	add("a model's calls", l.say(strings.Repeat("read {}\n", 513)), "failed", "512 tools")
 
 	add("an MCP server's deep JSON", l.serverSends("get_issue_0 {}", `{"content":`+deep+`}}`, ""), tooDeep)
+	add("an MCP server's pages", func() string {
+		l.fromServer.Store(&flood{start: `{"nextCursor":"%d","resources":[{"uri":"a:b","name":"` + text(mib) + `"}]}}`})
+		defer l.fromServer.Store(nil)
+		return l.send("GET", "/admin/gateway/resources?server=shop", "")()
+	}, "larger than 32 MiB")
+	add("an image", func() string {
+		l.Send(ct.Message{Text: "Look", Parts: []ct.Object{{"file": ct.Object{"name": "a.png", "bytes": deepPNG(7200)}}}})
+		asked := l.Model.Requests()
+		return asked[len(asked)-1].LastUser()
+	}, "26 megapixels")
 	add("a custom tool's response", l.serverSends("t0 {}", "", text(mib)), "10 MiB")
 
 	first := l.Say("Hello")
@@ -147,14 +161,15 @@ func (f *flood) write(w io.Writer) {
 func startLimited(t *testing.T) *limited {
 	l := &limited{}
 	shop := mcptest.StartShop(t, mcptest.Catalog(3)...)
+	shop.AddResource(&mcp.Resource{Name: "a", URI: "a:b"}, nil)
 	tools := proxy(t, shop.URL, func(w http.ResponseWriter, request gjson.Result) bool {
 		answer := l.fromServer.Load()
-		if answer == nil || request.Get("method").Exists() && request.Get("method").Str != "tools/call" {
+		if answer == nil || !slices.Contains([]string{"", "tools/call", "resources/list"}, request.Get("method").Str) {
 			return false
 		}
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":`, request.Get("id").Raw)
-		answer.write(w)
+		(&flood{strings.Replace(answer.start, "%d", request.Get("id").Raw, 1), answer.piece}).write(w) // a cursor must not repeat
 		return true
 	})
 	l.Agent = ct.Prepare(t, ct.Options{
@@ -294,4 +309,11 @@ func zipped(claimed uint64) string {
 	_, _ = io.WriteString(file, text(mib))
 	_ = archive.Close()
 	return packed.String()
+}
+
+// deepPNG is the start of a square image with 16 bits a channel.
+func deepPNG(side uint32) []byte {
+	be := binary.BigEndian
+	chunk := append(be.AppendUint32(be.AppendUint32([]byte("IHDR"), side), side), 16, 6, 0, 0, 0)
+	return slices.Concat([]byte("\x89PNG\r\n\x1a\n\x00\x00\x00\x0d"), be.AppendUint32(chunk, crc32.ChecksumIEEE(chunk)), []byte("\x00\x00\x00\x02IDAT\x78\x01"))
 }

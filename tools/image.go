@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"image/color"
 	_ "image/gif" // these register their formats with image.Decode
 	"image/jpeg"
 	_ "image/png"
@@ -46,11 +47,15 @@ func show(name string, data []byte) (Result, error) {
 func ForModel(name string, data []byte) (chat.File, error) {
 	size, format, err := image.DecodeConfig(bytes.NewReader(data))
 	side := max(size.Width, size.Height)
+	most := maxPixels
+	if size.ColorModel == color.RGBA64Model || size.ColorModel == color.NRGBA64Model || size.ColorModel == color.Gray16Model {
+		most /= 2 // each can take twice the memory
+	}
 	switch {
 	case err != nil:
 		return chat.File{}, err
-	case side > maxPixels || size.Width*size.Height > maxPixels:
-		return chat.File{}, fmt.Errorf("it has more than %d megapixels", maxPixels/1_000_000)
+	case side > most || size.Width*size.Height > most:
+		return chat.File{}, fmt.Errorf("it has more than %d megapixels", most/1_000_000)
 	case (format == "png" || format == "jpeg") && side <= maxImageSide && len(data) <= maxImageBytes:
 		return chat.NewFile(path.Base(name), "image/"+format, data), nil
 	}

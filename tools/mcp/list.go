@@ -17,8 +17,22 @@ import (
 	"github.com/cast-runtime/cast/internal/jsonx"
 )
 
-// maxTools bounds the list of one server, which could otherwise go on for ever.
-const maxTools = 10_000
+// These bound the list of one server, which could otherwise go on for ever.
+const (
+	maxTools     = 10_000
+	maxListBytes = 32 << 20
+)
+
+// bounded fails once the pages that it has passed to read are too large together.
+func bounded(read reader) reader {
+	size := 0
+	return func(page json.RawMessage) (json.RawMessage, error) {
+		if size += len(page); size > maxListBytes {
+			return nil, fmt.Errorf("its list is larger than %d MiB", maxListBytes>>20)
+		}
+		return read(page)
+	}
+}
 
 // listing is a server's tools, under its own names and in their order.
 type listing struct {
@@ -32,7 +46,7 @@ func (c *connection) list() (*listing, error) {
 	ctx, cancel := context.WithTimeout(c.alive, listTime)
 	defer cancel()
 	l := &listing{}
-	_, err := c.ListTools(reading(ctx, l.addPage), protocol.ListToolsRequest{})
+	_, err := c.ListTools(reading(ctx, bounded(l.addPage)), protocol.ListToolsRequest{})
 	if err != nil && !errors.Is(err, protocol.ErrMethodNotFound) { // a server need not have tools
 		return nil, err
 	}

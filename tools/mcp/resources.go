@@ -77,7 +77,7 @@ func (s *Set) offersOf(ctx context.Context, kind Kind, server string) (offers []
 		return jsonx.Marshal(map[string]jsonx.Raw{"nextCursor": page["nextCursor"]})
 	}
 	err = s.Use(ctx, server, func(ctx context.Context, c *client.Client) (err error) {
-		switch ctx, has := reading(ctx, addPage), c.GetServerCapabilities(); {
+		switch ctx, has := reading(ctx, bounded(addPage)), c.GetServerCapabilities(); {
 		case kind == Resources && has.Resources != nil:
 			_, err = c.ListResources(ctx, protocol.ListResourcesRequest{})
 		case kind == Templates && has.Resources != nil:
