@@ -81,7 +81,7 @@ func (a *Agent) complete(ctx context.Context, name string, model providers.Model
 		emit(delta)
 	})
 	if err != nil {
-		span.End(telemetry.ModelInfo{ErrorKind: errorKind(err), Usage: usageOf(nil, err)})
+		span.End(telemetry.ModelInfo{Provider: providers.NameOf(name, a.Providers), ErrorKind: errorKind(err), Usage: usageOf(nil, err)})
 		return nil, err
 	}
 	e.maskReply(reply.Message)
