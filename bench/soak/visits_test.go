@@ -72,7 +72,7 @@ func talkOnSocket(g *guest) {
 	defer cancel()
 	socket, _, err := websocket.Dial(ctx, g.URL+"/ws", &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + ct.AuthToken}}})
 	g.must(err)
-	defer socket.CloseNow()
+	defer func() { _ = socket.CloseNow() }()
 	text := g.message("drip", 10)
 	for _, until := range []string{"result", "text"} {
 		g.must(wsjson.Write(ctx, socket, ct.Object{"type": "query", "prompt": text}))
