@@ -96,6 +96,7 @@ func importSession(_ *world, turns int) job {
 func searchNotes(*world, int) job {
 	return job{want: []string{"fruit is quince"}, ways: ways{
 		api: byHTTP("GET", "/admin/memory?q=quince", nil),
+		cli: byCLI("memory", "search", "quince"),
 		console: byConsole("memory", func(tab *browsertest.Tab) string {
 			tab.Write("input[type=search]", "quince")
 			tab.Until(`document.querySelectorAll("main .row").length === 1`)
@@ -279,6 +280,7 @@ func listRuns(*world, int) job {
 		rpc:     byRPC("ListTasks", ct.Object{}),
 		rest:    byHTTP("GET", "/a2a/tasks", nil),
 		api:     byHTTP("GET", "/admin/runs", nil),
+		cli:     byCLI("runs"),
 		console: opening("runs", "a.row"),
 		goSDK:   byGo(func(ctx context.Context, c *client.Client) (any, error) { return c.ListRuns(ctx, nil) }),
 		tsSDK:   byTS("admin.listRuns()"),
