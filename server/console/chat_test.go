@@ -91,6 +91,15 @@ func TestALongConversationOpensAtItsEnd(t *testing.T) {
 	b.Until(`[...document.querySelectorAll(".asked")].filter((e, i) => e.textContent == i).length === 50`)
 }
 
+func TestALongMessageIsDrawnWhenAskedFor(t *testing.T) {
+	a := ct.Start(t, ct.Options{})
+	b := browsertest.SignedIn(a.Client, "chat/"+a.Say(strings.Repeat("word ", 6000)+"end").Context)
+	b.See(".asked p", "word …")
+	ct.Equal(t, "characters drawn", b.Eval(`document.querySelector(".asked p").textContent.length`), "20001")
+	b.Click("Show all")
+	b.See(".asked p", "word end")
+}
+
 func TestHostileTextStaysText(t *testing.T) {
 	const markup = `<img src=x onerror="document.title='x'"><script>document.title='x'</script>`
 	answer := strings.Join([]string{

@@ -2,8 +2,22 @@ import { can, path, send } from "../lib/api.js";
 import { append, fill, h, to } from "../lib/dom.js";
 import { cost, count, duration, tokens } from "../lib/format.js";
 import { Markdown } from "../lib/markdown.js";
-import { badge, copyButton, fileButton, fold } from "../lib/ui.js";
+import { badge, button, copyButton, fileButton, fold } from "../lib/ui.js";
 import { Call, approvalCard } from "./call.js";
+
+/** Laying out a whole pasted file would hold the page up each time that its conversation is opened. */
+const shownLength = 20_000;
+
+/** @param {string} text */
+function message(text) {
+  if (text.length <= shownLength) return h("p", "", text);
+  const start = h("p", "", text.slice(0, shownLength).replace(/[\ud800-\udbff]$/, ""), "…");
+  const all = button("Show all", () => {
+    fill(start, text);
+    all.remove();
+  }, "link");
+  return [start, all];
+}
 
 /** One run, drawn from its events. */
 export class Turn {
@@ -41,7 +55,7 @@ export class Turn {
       case "start": // which also follows a reset
         this.#calls.clear();
         this.#reply = h("div", { className: "reply", "aria-busy": "true" });
-        return fill(this.element, h("div", "asked", event.text && h("p", "", event.text), event.files?.map(fileButton)),
+        return fill(this.element, h("div", "asked", event.text && message(event.text), event.files?.map(fileButton)),
           this.#reply);
       case "text":
       case "thinking":
