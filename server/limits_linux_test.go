@@ -94,7 +94,8 @@ func TestLimits(t *testing.T) {
 	add("a path", l.send("PUT", "/admin/files/"+text(256), "a"), "422", "255 bytes")
 	add(".castignore", l.send("PUT", "/admin/files/.castignore", strings.Repeat("a\n", 1001)), "422", "1000 rules")
 
-	oneFile, allFiles, manyFiles := zeros(1, 1024), zeros(32, 32), zeros(10_001, 0)
+	// Little follows the place of refusal, or the server would hang up while the rest is being sent.
+	oneFile, allFiles, manyFiles := zeros(1, 33), zeros(9, 32), zeros(10_001, 0)
 	for _, route := range []string{"POST /admin/import", "PUT /admin/releases/9.0/archive", "POST /admin/skills/upload"} {
 		method, path, _ := strings.Cut(route, " ")
 		add("a large file in "+path, l.send(method, path, oneFile), "422", tooLarge)
@@ -129,14 +130,14 @@ func TestLimits(t *testing.T) {
 	first := l.Say("Hello")
 	revision := l.Admin.Must(200, "GET", "/admin/agent", nil).Get("revision").Str
 	for _, c := range limits {
-		if t.Run(c.name, func(t *testing.T) {
-			got := c.try()
-			for _, want := range c.want {
-				if !strings.Contains(got, want) {
-					t.Errorf("%q is not in: %.500s", want, got)
-				}
+		t.Log(c.name) // for a failure that ends the test
+		got := c.try()
+		for _, want := range c.want {
+			if !strings.Contains(got, want) {
+				t.Errorf("%s: %q is not in: %.500s", c.name, want, got)
 			}
-		}); l.Say("Hello").State != "completed" || l.Admin.Must(200, "GET", "/admin/agent", nil).Get("revision").Str != revision {
+		}
+		if l.Say("Hello").State != "completed" || l.Admin.Must(200, "GET", "/admin/agent", nil).Get("revision").Str != revision {
 			t.Fatalf("%s has harmed the agent", c.name)
 		}
 	}
