@@ -8,8 +8,8 @@ import (
 
 	"github.com/cast-runtime/cast/internal/access"
 	"github.com/cast-runtime/cast/internal/audit"
-	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
+	"github.com/cast-runtime/cast/internal/ids"
 )
 
 // actionTimeout bounds an action, and then again the work of undoing it.
@@ -23,6 +23,7 @@ var (
 // action is the one writer of a deployment's record, from its claim to its end.
 type action struct {
 	*record
+	claim
 	m    *Manager
 	host target
 
@@ -33,46 +34,27 @@ type action struct {
 	failure error
 
 	// The manager's mutex guards these. grew is closed and replaced with each event.
-	events []Event
-	grew   chan struct{}
+	intentID string
+	events   []Event
+	grew     chan struct{}
 }
 
-func (m *Manager) claim(p place) (*action, error) {
-	host, err := m.target(p.provider)
-	if err != nil {
-		return nil, err
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.active[p] != nil {
-		return nil, fault.New(fault.Conflict, "another action on this deployment is under way: wait for it, or cancel it")
-	}
-	a := &action{m: m, host: host, done: make(chan struct{}), grew: make(chan struct{})}
-	a.ctx, a.cancel = context.WithCancelCause(m.lifetime)
-	m.active[p] = a
-	return a, nil
-}
-
-func (a *action) release(p place) {
-	a.m.mu.Lock()
-	defer a.m.mu.Unlock()
-	delete(a.m.active, p)
-	a.cancel(nil)
-	close(a.done)
-}
-
-// begin claims a place and has plan check the request and change the record, which is nil if there is
+// begin claims a place and has plan check the request and change the record, which is new if there is
 // none. It stores that, and sets the action going. Nothing has changed if it fails.
 func (m *Manager) begin(ctx context.Context, p place, state State, plan func(*action) error) (*action, Deployment, error) {
 	if err := m.catchUp(ctx, p); err != nil {
 		return nil, Deployment{}, err
 	}
-	a, err := m.claim(p)
+	var patience time.Duration
+	if m.DB.Shared() {
+		patience = letGoWithin
+	}
+	a, err := m.claim(ctx, p, patience)
 	if err != nil {
 		return nil, Deployment{}, err
 	}
-	if err := a.prepare(ctx, p, state, plan); err != nil {
-		a.release(p)
+	if err := a.prepare(ctx, state, plan); err != nil {
+		a.release()
 		return nil, Deployment{}, err
 	}
 	accepted := a.Deployment
@@ -86,15 +68,9 @@ func (m *Manager) begin(ctx context.Context, p place, state State, plan func(*ac
 	return a, accepted, nil
 }
 
-func (a *action) prepare(ctx context.Context, p place, state State, plan func(*action) error) error {
-	found, err := a.m.find(ctx, `provider = ? AND name = ?`, p.provider, p.name)
-	if err != nil {
-		return err
-	}
-	if len(found) > 0 {
-		a.record = found[0]
-	} else {
-		a.record = newRecord(p)
+func (a *action) prepare(ctx context.Context, state State, plan func(*action) error) error {
+	if a.Intent != nil && a.m.DB.Shared() { // its replica has just gone, and it is about to be taken up
+		return errUnderWay
 	}
 	if a.sealed != nil && state != Removing {
 		return errOtherKey
@@ -102,7 +78,7 @@ func (a *action) prepare(ctx context.Context, p place, state State, plan func(*a
 	if previous := a.private.Previous; previous != nil { // a replacement whose end could not be stored
 		a.private.Runtime, a.private.Previous = *previous, nil
 	}
-	a.Intent = &intent{Actor: access.From(ctx).Name, From: a.State}
+	a.Intent = &intent{ID: ids.New(), Actor: access.From(ctx).Name, From: a.State}
 	if err := plan(a); err != nil {
 		return a.m.explain(a.record, err)
 	}
@@ -112,6 +88,7 @@ func (a *action) prepare(ctx context.Context, p place, state State, plan func(*a
 	verb := map[State]string{
 		Deploying: "deploy", Upgrading: "upgrade", Replacing: "replace", Stopping: "stop", Starting: "start", Removing: "remove",
 	}[state]
+	a.enlist()
 	return a.save(audit.Event{Actor: a.Intent.Actor, Action: "deployment." + verb, Target: a.ID, Detail: a.describe(a.Intent.Release)})
 }
 
@@ -122,27 +99,14 @@ func (a *action) describe(more string) string {
 	return a.Provider + "/" + a.Name + ": " + more
 }
 
-func (a *action) save(entries ...audit.Event) error {
-	a.m.mu.Lock()
-	a.Events, a.UpdatedAt = a.events, now()
-	a.m.mu.Unlock()
-	return a.m.DB.Write(func(tx *db.Tx) error {
-		for _, entry := range entries {
-			if err := audit.Record(tx, entry); err != nil {
-				return err
-			}
-		}
-		return a.m.store(tx, a.record)
-	})
-}
-
 func (a *action) report(format string, args ...any) {
 	event := Event{now(), a.State, a.m.Vault.Masker.Mask(fmt.Sprintf(format, args...))}
 	a.m.mu.Lock()
-	defer a.m.mu.Unlock()
 	a.events = append(a.events, event)
 	close(a.grew)
 	a.grew = make(chan struct{})
+	a.m.mu.Unlock()
+	a.share()
 }
 
 // site is the deployment, with one of its runtimes, for the host to work on.
@@ -173,17 +137,23 @@ func (a *action) resume(ctx context.Context) (State, error) {
 	case a.State == Removing:
 		return Failed, fault.New(fault.Conflict, "the server stopped while removing it: DELETE it again")
 	}
-	a.report("the server has restarted: going on")
+	if a.m.DB.Shared() {
+		a.report("its replica was interrupted: going on")
+	} else {
+		a.report("the server has restarted: going on")
+	}
 	return a.perform(ctx)
 }
 
 func (a *action) run(do work) {
-	defer a.release(a.place())
+	defer a.release()
 	ctx, cancel := context.WithTimeout(a.ctx, actionTimeout)
 	defer cancel()
 	state, err := do(ctx)
-	if err != nil && a.m.lifetime.Err() != nil {
-		a.failure = errClosing
+	if err != nil && a.tenure.Err() != nil {
+		if a.failure = errRelieved; a.m.lifetime.Err() != nil {
+			a.failure = errClosing
+		}
 		return
 	}
 	if err != nil && a.ctx.Err() != nil {
@@ -207,7 +177,7 @@ func (a *action) run(do work) {
 
 // afterwards returns a context for undoing an action that failed, even by being cancelled.
 func (a *action) afterwards() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(a.m.lifetime, actionTimeout)
+	return context.WithTimeout(a.tenure, actionTimeout)
 }
 
 // and adds to a failure what became of the deployment.

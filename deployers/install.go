@@ -47,24 +47,33 @@ func (a *action) install(ctx context.Context, runtime remote) (State, error) {
 		}
 	}
 	a.report("making release %s live", cargo.Version)
+	takeBack := a.handOver(ctx, cargo.Version, cargo.Revision)
 	if err := swap(ctx, runtime, cargo); err != nil {
-		return a.rollBack(cargo, err)
+		state, err := a.rollBack(cargo, err)
+		if takeBack != nil && a.tenure.Err() == nil && state != Unknown {
+			a.report("taking the schedules and bots back")
+			takeBack()
+		}
+		return state, err
 	}
 	a.Release, a.Revision, a.Used = cargo.Version, cargo.Revision, true
-	a.cameUp(ctx)
 	return Running, nil
 }
 
 // cameUp tells the source that the deployment's release is running.
-func (a *action) cameUp(ctx context.Context) {
-	if a.m.Deployed == nil || a.Revision == "" {
-		return
+func (a *action) cameUp(ctx context.Context) { a.handOver(ctx, a.Release, a.Revision) }
+
+func (a *action) handOver(ctx context.Context, release, revision string) (takeBack func()) {
+	if a.m.HandOver == nil || revision == "" {
+		return nil
 	}
 	deployment := a.Deployment
-	deployment.State = Running
-	if said := a.m.Deployed(ctx, deployment); said != "" {
+	deployment.Release, deployment.Revision = release, revision
+	said, takeBack := a.m.HandOver(ctx, deployment)
+	if said != "" {
 		a.report("%s", said)
 	}
+	return takeBack
 }
 
 // deliver sends the release and its secrets, and returns the revision that is live meanwhile.
@@ -116,7 +125,7 @@ func (a *action) rollBack(cargo *cargo, cause error) (State, error) {
 	if a.Release == "" {
 		return Failed, cause
 	}
-	ctx, cancel := context.WithTimeout(a.m.lifetime, settleTimeout)
+	ctx, cancel := context.WithTimeout(a.tenure, settleTimeout)
 	defer cancel()
 	revision, err := ask(ctx, a.host, a.current(), "go back", func(c *client.Client, ctx context.Context) (string, error) {
 		live, err := c.GetAgent(ctx)

@@ -25,19 +25,20 @@ type Options struct {
 	BackupDir string
 	// Passive leaves an action that was cut short until someone asks for another on that deployment.
 	Passive bool
-	// Deployed, if set, is called when a release has come up in a deployment, before anyone is told. What it
-	// returns, if anything, is reported as a step.
-	Deployed func(context.Context, Deployment) string
+	// HandOver, if set, is called when a release is going live in a deployment. What it says, if anything, is
+	// reported as a step. takeBack, unless it is nil, undoes it for a release that did not come up.
+	HandOver func(context.Context, Deployment) (said string, takeBack func())
 }
 
 // Manager keeps the registry of deployments, and carries out the actions on them. An action belongs to the
-// server: it goes on when its caller leaves, and is taken up again after a restart.
+// server: it goes on when its caller leaves, and is taken up again after a restart or by another replica.
 type Manager struct {
 	Options
 	// lifetime ends when the server stops.
 	lifetime context.Context
 	end      context.CancelFunc
 	working  sync.WaitGroup
+	watches  []func()
 
 	catchingUp sync.Mutex
 	caughtUp   map[place]struct{}
@@ -61,11 +62,19 @@ func Open(ctx context.Context, options Options) (*Manager, error) {
 	if m.Passive {
 		return m, nil
 	}
-	_, err := m.takeUp(ctx, `TRUE`)
-	return m, err
+	attend := func(ctx context.Context) error {
+		_, err := m.takeUp(ctx, `TRUE`)
+		return err
+	}
+	if err := attend(ctx); err != nil {
+		return nil, err
+	}
+	m.watches = []func(){m.DB.Watch(db.Departures, attend), m.DB.Watch(chores, attend)}
+	return m, nil
 }
 
-// takeUp resumes the unfinished actions of the records that meet a condition.
+// takeUp resumes the unfinished actions that nobody has, among the records that meet a condition, and passes on
+// the cancellations of those that are here.
 func (m *Manager) takeUp(ctx context.Context, condition string, args ...any) (resumed []*action, _ error) {
 	records, err := m.find(ctx, condition, args...)
 	if err != nil {
@@ -75,15 +84,31 @@ func (m *Manager) takeUp(ctx context.Context, condition string, args ...any) (re
 		if r.Intent == nil {
 			continue
 		}
-		a, err := m.claim(r.place())
-		if err != nil {
+		a, err := m.claim(ctx, r.place(), 0)
+		switch {
+		case errors.Is(err, errUnderWay):
+			m.passOnCancel(r)
+		case err != nil:
 			return nil, err
+		case a.Intent == nil: // it has ended since
+			a.release()
+		default:
+			a.events = a.Events
+			a.enlist()
+			m.passOnCancel(a.record)
+			m.working.Go(func() { a.run(a.resume) })
+			resumed = append(resumed, a)
 		}
-		a.record, a.events = r, r.Events
-		m.working.Go(func() { a.run(a.resume) })
-		resumed = append(resumed, a)
 	}
 	return resumed, nil
+}
+
+func (m *Manager) passOnCancel(r *record) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if a := m.active[r.place()]; a != nil && a.intentID == r.cancelled {
+		a.cancel(errCancelled)
+	}
 }
 
 // catchUp lets a passive manager finish what was cut short in a place, before anything else is done there.
@@ -112,6 +137,9 @@ func (m *Manager) catchUp(ctx context.Context, p place) error {
 
 // Close interrupts the actions, which stay on record, and waits for them until ctx ends.
 func (m *Manager) Close(ctx context.Context) {
+	for _, stop := range m.watches {
+		stop()
+	}
 	m.mu.Lock()
 	m.end()
 	m.mu.Unlock()

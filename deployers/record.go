@@ -70,16 +70,19 @@ type record struct {
 	// Generations counts the runtimes, failed ones included.
 	Generations int `json:"generations"`
 	// Events are the last action's.
-	Events []Event `json:"events"`
+	Events []Event `json:"-"`
 	// Intent is set while an action is under way, and is enough to take it up after a kill.
 	Intent *intent `json:"intent"`
 
-	private private
+	// cancelled is the id of the last intent that someone asked to have cancelled.
+	cancelled string
+	private   private
 	// sealed is kept only when it cannot be opened, having been made with another key.
 	sealed []byte
 }
 
 type intent struct {
+	ID    string `json:"id"`
 	Actor string `json:"actor"`
 	// From is the state before.
 	From State `json:"from"`
@@ -115,12 +118,15 @@ func (r *record) holdsData() bool {
 }
 
 func (m *Manager) find(ctx context.Context, condition string, args ...any) (records []*record, err error) {
-	type row struct{ record, sealed []byte }
-	rows, err := db.All(ctx, m.DB, func(r *row) []any { return []any{&r.record, &r.sealed} },
-		`SELECT record, sealed FROM deployments WHERE `+condition+` ORDER BY id DESC`, args...)
+	type row struct {
+		record, sealed, events []byte
+		cancelled              string
+	}
+	rows, err := db.All(ctx, m.DB, func(r *row) []any { return []any{&r.record, &r.sealed, &r.events, &r.cancelled} },
+		`SELECT record, sealed, events, cancelled FROM deployments WHERE `+condition+` ORDER BY id DESC`, args...)
 	for _, row := range rows {
-		r := &record{}
-		err = cmp.Or(err, jsonx.Unmarshal(row.record, r), m.unseal(r, row.sealed))
+		r := &record{cancelled: row.cancelled}
+		err = cmp.Or(err, jsonx.Unmarshal(row.record, r), jsonx.Unmarshal(row.events, &r.Events), m.unseal(r, row.sealed))
 		records = append(records, r)
 	}
 	return records, err
@@ -147,24 +153,15 @@ func (m *Manager) load(ctx context.Context, id string) (*record, error) {
 	return found[0], nil
 }
 
-func (m *Manager) store(tx *db.Tx, r *record) error {
-	if r.State == Removed {
-		return tx.Exec(`DELETE FROM deployments WHERE id = ?`, r.ID)
+// encode returns the public and the private part of a record as they are stored.
+func (m *Manager) encode(r *record) (public string, sealed []byte, _ error) {
+	text, err := jsonx.Marshal(r)
+	if err != nil || r.sealed != nil {
+		return string(text), r.sealed, err
 	}
-	public, err := jsonx.Marshal(r)
-	if err != nil {
-		return err
-	}
-	sealed := r.sealed
-	if sealed == nil {
-		plain, _ := jsonx.Marshal(r.private) // it holds only text and numbers
-		if sealed, err = m.Vault.Seal(r.label(), plain); err != nil {
-			return err
-		}
-	}
-	return tx.Exec(`INSERT INTO deployments (id, provider, name, record, sealed) VALUES (?, ?, ?, ?, ?)
-		ON CONFLICT (id) DO UPDATE SET record = excluded.record, sealed = excluded.sealed`,
-		r.ID, r.Provider, r.Name, string(public), sealed)
+	plain, _ := jsonx.Marshal(r.private) // it holds only text and numbers
+	sealed, err = m.Vault.Seal(r.label(), plain)
+	return string(text), sealed, err
 }
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }

@@ -101,38 +101,3 @@ func (m *Manager) look(ctx context.Context, host target, r *record) (Deployment,
 	}
 	return d, nil
 }
-
-// Events passes on the steps of a deployment's last action. With follow it goes on until that has ended,
-// and calls send with nothing when it has been quiet for a while.
-func (m *Manager) Events(ctx context.Context, id string, follow bool, send func(...Event) error) error {
-	r, err := m.load(ctx, id)
-	if err != nil {
-		return err
-	}
-	m.mu.Lock()
-	a := m.active[r.place()]
-	m.mu.Unlock()
-	if a == nil {
-		if r, err = m.load(ctx, id); err != nil { // it may have ended since
-			return err
-		}
-		return send(r.Events...)
-	}
-	for sent, ended := 0, !follow; ; {
-		m.mu.Lock()
-		fresh, grew := a.events[sent:], a.grew
-		m.mu.Unlock()
-		if err := send(fresh...); err != nil || ended {
-			return err
-		}
-		sent += len(fresh)
-		select {
-		case <-grew:
-		case <-a.done:
-			ended = true
-		case <-time.After(10 * time.Second):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}

@@ -49,7 +49,7 @@ func (a *action) rescue(ctx context.Context) error {
 
 // reprieve leaves a runtime that is not to be removed after all as it was. The registry shows whether it did.
 func (a *action) reprieve() {
-	ctx, cancel := context.WithTimeout(a.m.lifetime, settleTimeout)
+	ctx, cancel := context.WithTimeout(a.tenure, settleTimeout)
 	defer cancel()
 	if a.Intent.From == Stopped {
 		_ = a.host.Stop(ctx, a.current())
@@ -70,7 +70,7 @@ func (a *action) backUp(ctx context.Context, site *Site) (path string, _ error) 
 	defer runtime.close()
 	a.report("freezing the agent, and saving a backup")
 	// A freeze that was abandoned could take effect after the thaw that follows a cancellation.
-	freezing, cancel := context.WithTimeout(a.m.lifetime, settleTimeout)
+	freezing, cancel := context.WithTimeout(a.tenure, settleTimeout)
 	defer cancel()
 	if err := runtime.Freeze(freezing); err != nil {
 		return "", blame("be frozen", err)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/ids"
 	"github.com/cast-runtime/cast/internal/secrets"
@@ -121,14 +122,18 @@ func (m *Manager) Cancel(ctx context.Context, id string) (Deployment, error) {
 	if err != nil {
 		return Deployment{}, err
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	a := m.active[r.place()]
-	if a == nil {
+	if r.Intent == nil {
 		return Deployment{}, fault.New(fault.Conflict, "the deployment is %s, with nothing to cancel", r.State)
 	}
-	a.cancel(errCancelled)
-	return r.Deployment, nil
+	// It is stored, since the action may be on another replica, or between two.
+	r.cancelled = r.Intent.ID
+	defer m.passOnCancel(r)
+	return r.Deployment, m.DB.Write(func(tx *db.Tx) error {
+		if err := tx.Exec(`UPDATE deployments SET cancelled = ? WHERE id = ?`, r.cancelled, id); err != nil {
+			return err
+		}
+		return tx.Tell(chores, id)
+	})
 }
 
 func newRecord(p place) *record {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/deployers"
-	"github.com/cast-runtime/cast/internal/audit"
 	"github.com/cast-runtime/cast/internal/duty"
 	"github.com/cast-runtime/cast/server/bots"
 	"github.com/cast-runtime/cast/server/bots/discord"
@@ -69,16 +68,21 @@ func (s *Server) duties() []duty.Duty {
 }
 
 // handOver leaves the schedules and bots to a deployment that has them too, and returns what to say of that.
-func (s *Server) handOver(ctx context.Context, to deployers.Deployment) string {
-	release, err := s.control.Revision(context.WithoutCancel(ctx), to.Revision)
+func (s *Server) handOver(ctx context.Context, to deployers.Deployment) (said string, takeBack func()) {
+	ctx = context.WithoutCancel(ctx)
+	release, err := s.control.Revision(ctx, to.Revision)
 	if err == nil && !triggers.Pausable(release) {
-		return ""
+		return "", nil
 	}
-	if err := s.triggers.Pause(audit.Server, "release "+to.Release+" was deployed to "+to.Provider); err != nil {
+	undo, err := s.triggers.HandOver(ctx, "release "+to.Release+" was deployed to "+to.Provider)
+	if err != nil {
 		s.logFailure("pause schedules and bots", err)
-		return "the source's schedules and bots could not be paused, and will fire twice until POST /admin/triggers/pause succeeds there"
+		return "the source's schedules and bots could not be paused, and will fire twice until POST /admin/triggers/pause succeeds there", nil
 	}
-	const said = "the source's schedules and bots are paused, so that nothing fires twice; " + triggers.HowToResume
+	said = "the source's schedules and bots are paused, so that nothing fires twice; " + triggers.HowToResume
 	s.log.Warn(said, "deployment", to.ID)
-	return said
+	if undo == nil {
+		return said, nil
+	}
+	return said, func() { s.logFailure("resume schedules and bots", undo()) }
 }

@@ -1,6 +1,8 @@
 package docker_test
 
 import (
+	"net/http"
+	"strings"
 	"testing"
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
@@ -23,4 +25,21 @@ func TestDeployingPausesTheSourcesSchedules(t *testing.T) {
 	r.Source.Admin.Must(204, "POST", "/admin/triggers/resume", nil)
 	r.Succeed("running", r.Act(id, "start", nil))
 	ct.Equal(t, "paused by a start", triggers(r.Source.Admin).Get("paused").Exists(), true)
+}
+
+func TestThePauseComesBeforeGoLiveAndEndsIfThatFails(t *testing.T) {
+	r, id := deployed(t)
+	paused := func() bool { return r.Source.Admin.Do("GET", "/admin/triggers", nil).Get("paused").Exists() }
+	r.Source.Admin.Must(200, "PATCH", "/admin/agent", ct.Object{"schedules": []ct.Object{{"name": "digest", "cron": "@yearly", "prompt": "Sum up."}}})
+	r.Release("1.2")
+	intercept(r, func(w http.ResponseWriter, request *http.Request, _ http.Handler) bool {
+		swap := strings.HasSuffix(request.URL.Path, "/restore")
+		if swap {
+			ct.Equal(t, "paused at the swap", paused(), true)
+			w.WriteHeader(http.StatusConflict)
+		}
+		return swap
+	})
+	ct.Contains(t, "the error", r.Act(id, "upgrade", nil).Get("error").Str, "1.1 is serving as before")
+	ct.Equal(t, "paused afterwards", paused(), false)
 }

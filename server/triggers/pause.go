@@ -59,15 +59,25 @@ func (d *Door) Pause(actor, reason string) error {
 	})
 }
 
+// HandOver pauses for a deployment. Unless there was a pause already, it returns what ends this one and leaves its
+// times to be made up.
+func (d *Door) HandOver(ctx context.Context, reason string) (undo func() error, _ error) {
+	if before, err := d.pause(ctx); before == nil && err == nil {
+		undo = func() error { return d.resume(audit.Server, 0) }
+	}
+	return undo, d.Pause(audit.Server, reason)
+}
+
 // Resume ends a pause. The times within it are not made up, since a deployment may have run them.
-func (d *Door) Resume(actor string) error {
+func (d *Door) Resume(actor string) error { return d.resume(actor, d.Clock.Now().UnixMicro()) }
+
+func (d *Door) resume(actor string, handled int64) error {
 	defer d.Roster.Review()
-	now := d.Clock.Now().UnixMicro()
 	return d.DB.Write(func(tx *db.Tx) error {
 		if ended, err := tx.Count(`DELETE FROM trigger_pause`); err != nil || ended == 0 {
 			return err
 		}
-		if err := tx.Exec(`UPDATE schedules SET handled_at = ? WHERE handled_at < ?`, now, now); err != nil {
+		if err := tx.Exec(`UPDATE schedules SET handled_at = ? WHERE handled_at < ?`, handled, handled); err != nil {
 			return err
 		}
 		return announce(tx, audit.Event{Actor: actor, Action: "triggers.resume"})
