@@ -25,7 +25,7 @@ func versionIn(member string) option {
 // is an empty object.
 func (op *operation) readJSON(r *http.Request) error {
 	limit, _ := op.Metadata["limit"].(int64)
-	body, err := web.ReadUpTo(r, cmp.Or(limit, web.MaxBody))
+	body, err := web.ReadJSON(new(bytes.Buffer), r, cmp.Or(limit, web.MaxBody))
 	if err != nil {
 		return err
 	}

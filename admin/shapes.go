@@ -81,7 +81,7 @@ func (u *Upload) Resolve(ctx huma.Context) []error {
 }
 
 // bytes returns a body of up to [web.MaxBody].
-func (u *Upload) bytes() ([]byte, error) { return web.ReadBody(u.request) }
+func (u *Upload) bytes() ([]byte, error) { return web.ReadUpTo(u.request, web.MaxBody) }
 
 // stream hands read a body of up to limit bytes, and reports a longer one in place of read's error.
 func (u *Upload) stream(limit int64, read func(io.Reader) error) error {

@@ -36,7 +36,7 @@ func TestLimits(t *testing.T) {
 	deep := strings.Repeat("[", 100_000) + strings.Repeat("]", 100_000)
 	wide := list("{}", 5_000_000)
 	huge := text(32*mib + 1)
-	const tooDeep, tooLarge = "exceeded max depth", "larger than 32 MiB"
+	const tooDeep, tooWide, tooLarge = "exceeded max depth", "more than 500,000 JSON values", "larger than 32 MiB"
 
 	type limit struct {
 		name string
@@ -55,13 +55,16 @@ func TestLimits(t *testing.T) {
 		{"/admin/sessions/import", `{"messages":%s}`},
 	} {
 		path, form := door[0], door[1]
+		add("wide JSON to "+path, l.send("POST", path, form, wide), tooWide)
 		add("deep JSON to "+path, l.send("POST", path, strings.Replace(form, `"parts":%s`, `"parts":[{"data":%s}]`, 1), deep), tooDeep)
 	}
 	for _, path := range []string{"/", "/a2a/message:send", "/query", "/v1/chat/completions", "/mcp", "/admin/edit", "/admin/skills/upload"} {
 		add("a large body to "+path, l.send("POST", path, huge), "413", tooLarge)
 	}
 	const mcpCall = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"ask","arguments":{"a":%s}}}`
+	add("wide JSON to /mcp", l.send("POST", "/mcp", mcpCall, wide), "413", tooWide)
 	add("deep JSON to /mcp", l.send("POST", "/mcp", mcpCall, deep), "400", "-32700")
+	add("wide JSON to /ws", l.command(`{"type":"query","output_schema":`+wide+`}`), "413", tooWide)
 	add("deep JSON to /ws", l.command(`{"type":"query","output_schema":`+deep+`}`), "422", tooDeep)
 	add("a large command to /ws", l.command(huge), "StatusMessageTooBig")
 	add("headers", l.send("GET", "/health?"+text(80<<10), ""), "431")
@@ -114,6 +117,8 @@ func TestLimits(t *testing.T) {
 	add("a model's wide JSON", l.modelSends(`data: {"choices":`+wide+"}\n\n", ""), "failed", "500,000 JSON values")
 	add("a model's calls", l.say(strings.Repeat("read {}\n", 513)), "failed", "512 tools")
 
+	add("an MCP server's text", l.serverSends("get_issue_0 {}", `{"content":[{"type":"text","text":"`, text(mib)), "32 MiB")
+	add("an MCP server's wide JSON", l.serverSends("get_issue_0 {}", `{"content":`+wide+`}}`, ""), tooWide)
 	add("an MCP server's deep JSON", l.serverSends("get_issue_0 {}", `{"content":`+deep+`}}`, ""), tooDeep)
 	add("an MCP server's pages", func() string {
 		l.fromServer.Store(&flood{start: `{"nextCursor":"%d","resources":[{"uri":"a:b","name":"` + text(mib) + `"}]}}`})

@@ -28,16 +28,25 @@ type Route struct {
 // MaxBody is the size of the largest request body.
 const MaxBody = 32 << 20
 
-// ReadBody returns a request's body. One that says it is too large is refused unread.
-func ReadBody(r *http.Request) ([]byte, error) { return ReadUpTo(r, MaxBody) }
+// ReadBody is [ReadJSON] with the usual limit.
+func ReadBody(r *http.Request) ([]byte, error) { return ReadJSON(new(bytes.Buffer), r, MaxBody) }
 
-// ReadUpTo is [ReadBody] with another limit.
-func ReadUpTo(r *http.Request, limit int64) ([]byte, error) {
-	return ReadInto(new(bytes.Buffer), r, limit)
+// ReadJSON returns a body that is safe to decode, also once a door has trimmed its byte order mark and spaces.
+// It is good until the buffer is used again.
+func ReadJSON(buffer *bytes.Buffer, r *http.Request, limit int64) ([]byte, error) {
+	body, err := readInto(buffer, r, limit)
+	if err := jsonx.Bounded(bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))); err != nil {
+		return nil, fault.New(fault.TooLarge, "the request has %v", err)
+	}
+	return body, err
 }
 
-// ReadInto is [ReadUpTo] with a buffer to use again. The result is good until that is done.
-func ReadInto(body *bytes.Buffer, r *http.Request, limit int64) ([]byte, error) {
+// ReadUpTo returns a body of any kind. One that says it is too large is refused unread.
+func ReadUpTo(r *http.Request, limit int64) ([]byte, error) {
+	return readInto(new(bytes.Buffer), r, limit)
+}
+
+func readInto(body *bytes.Buffer, r *http.Request, limit int64) ([]byte, error) {
 	body.Reset()
 	var err error = &http.MaxBytesError{}
 	if r.ContentLength <= limit {

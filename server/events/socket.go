@@ -50,7 +50,9 @@ func (s *socket) serve(ctx context.Context) {
 			continue
 		}
 		var command event.Command
-		if err = decode(data, &command); err == nil {
+		if err = jsonx.Bounded(data); err != nil {
+			command.Ref, err = refOf(data), fault.New(fault.TooLarge, "the command has %v", err)
+		} else if err = decode(data, &command); err == nil {
 			err = s.obey(ctx, &command)
 		} else {
 			command.Ref = refOf(data)

@@ -3,9 +3,13 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
+
+	"github.com/cast-runtime/cast/internal/jsonx"
 )
 
 // lastWords is how long an answer may still arrive after its connection is lost. A server can exit
@@ -32,6 +36,11 @@ func (t tap) SendRequest(ctx context.Context, request transport.JSONRPCRequest) 
 }
 
 func readResult(ctx context.Context, response *transport.JSONRPCResponse, err error) (*transport.JSONRPCResponse, error) {
+	if errors.Is(err, transport.ErrMessageTooLarge) {
+		return nil, fmt.Errorf("%w of %d MiB", err, transport.DefaultMaxMessageBytes>>20)
+	} else if err == nil && jsonx.Bounded(response.Result) != nil {
+		return nil, fmt.Errorf("its answer has %w", jsonx.ErrTooMany)
+	}
 	if read, ok := ctx.Value(readerKey{}).(reader); ok && err == nil && response.Error == nil {
 		response.Result, err = read(response.Result)
 	}
