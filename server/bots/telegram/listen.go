@@ -82,7 +82,7 @@ func (a *app) poll(ctx context.Context, offset int64, wait time.Duration) ([]jso
 		return nil, err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
+	body, err := io.ReadAll(io.LimitReader(response.Body, 32<<20)) // far more than its 100 updates can be
 	if err != nil {
 		return nil, err
 	}
