@@ -22,6 +22,9 @@ type Agent struct {
 // Prepare does all that can fail in taking up a revision, and changes nothing. The caller hands the
 // result to [Engine.Use], or releases it.
 func (e *Engine) Prepare(definition *agent.Definition) (*Agent, error) {
+	if err := e.checkPlace(definition); err != nil {
+		return nil, err
+	}
 	return (&Agent{Definition: definition, engine: e}).prepare()
 }
 

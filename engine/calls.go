@@ -156,7 +156,7 @@ func (r *Run) runJob(ctx context.Context, scope *tools.Scope, j job) {
 		r.host().writing.Lock()
 		defer r.host().writing.Unlock()
 	}
-	result := j.tool.Call(context.WithValue(ctx, runKey{}, r), scope, j.call.Arguments)
+	result := r.withFilesSaved(j.tool.Call(context.WithValue(ctx, runKey{}, r), scope, j.call.Arguments))
 	outcome := telemetry.OK
 	if result.Failed {
 		outcome = "error"

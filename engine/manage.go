@@ -94,11 +94,18 @@ func (e *Engine) copyWorkspace(ctx context.Context, from, to string) error {
 	}
 	source, _ := e.folders(from)
 	target, _ := e.folders(to)
+	if err := cmp.Or(e.Sandboxes.Fetch(ctx, from, source), e.Sandboxes.Fetch(ctx, to, target)); err != nil {
+		return err
+	}
 	unreadable, err := folder.Copy(ctx, source, target)
 	if unreadable != nil {
 		e.Log.Warn("a fork leaves out files that cannot be read", "session", from, "files", unreadable)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	e.Sandboxes.Changed(to, target)
+	return e.Sandboxes.Save(ctx, to, nil)
 }
 
 func (e *Engine) addSession(s memory.Session, runs []memory.Run, event audit.Event) (memory.Session, error) {

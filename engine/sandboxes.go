@@ -19,6 +19,7 @@ func (r *Run) place() sandbox.Place {
 		LocalOptions: sandbox.LocalOptions{Dir: workspace, Home: home, Export: r.agent.exportDir, Launcher: e.Launcher, Opened: config.Paths},
 		Session:      r.Session,
 		Idle:         config.Idle,
+		Fence:        r.fence,
 		Spec: sandbox.Spec{
 			Provider: config.Provider, Image: config.Image, Network: config.Network,
 			MemoryMiB: config.MemoryMiB, CPUs: config.CPUs, Processes: config.Processes,
@@ -41,7 +42,7 @@ func (a *Agent) warmUp() {
 	}
 }
 
-// InUse reports whether a session has a run that has not finished.
+// InUse reports whether a session has a run here that has not finished.
 func (e *Engine) InUse(session string) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -52,7 +53,7 @@ func (e *Engine) InUse(session string) bool {
 // spawned returns the run's further sandboxes, within the agent's guard rails and the request's.
 func (r *Run) spawned() *sandbox.Group {
 	e := r.engine
-	group := &sandbox.Group{Pool: e.Sandboxes, Base: r.place(), Run: r.ID, Dir: filepath.Join(e.places(), "spawns")}
+	group := &sandbox.Group{Pool: e.Sandboxes, Base: r.place(), Run: r.ID, Dir: filepath.Join(e.places(), spawns)}
 	if config := r.agent.Config.Composite; config != nil {
 		asked := r.limits().Composite
 		group.Rails = sandbox.Rails{Providers: config.AllowedProviders, Images: config.AllowedTemplates}

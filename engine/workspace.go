@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -28,6 +29,9 @@ const (
 	Homes      = "homes"
 )
 
+// These hold the folders of branches and of spawned sandboxes.
+const branches, spawns = "branches", "spawns"
+
 // FolderName is a session's name within those. Clients choose session ids, so it is a hash.
 func FolderName(session string) string {
 	sum := sha256.Sum256([]byte(session))
@@ -39,7 +43,7 @@ func (e *Engine) places() string {
 	if e.trial != nil {
 		return e.DataDir
 	}
-	return e.Sandboxes.Dir
+	return e.Sandboxes.Folders()
 }
 
 // folders are a session's workspace and its commands' home.
@@ -59,7 +63,7 @@ func (e *Engine) removeFolders(session string) error {
 	if e.Workspace != "" {
 		return folder.Remove(home)
 	}
-	return errors.Join(folder.Remove(workspace), folder.Remove(home))
+	return errors.Join(e.Sandboxes.Remove(session, workspace), folder.Remove(home))
 }
 
 // toolScope returns what the run's tools may touch.
@@ -121,6 +125,11 @@ func (r *Run) placeUploads(ctx context.Context, run memory.Run) (*chat.Message, 
 		return nil, failure("the message's files could not be saved in the workspace: %v", e.Err)
 	} else if err != nil {
 		return nil, err
+	}
+	if r.engine.Sandboxes.Stored {
+		if err := cmp.Or(r.insist(), r.saveFiles()); err != nil { // the fence needs the run to be stored
+			return nil, err
+		}
 	}
 	text := strings.TrimSpace(request.Message.Text + "\n\n" + scope.Mask(note))
 	return &chat.Message{Role: chat.User, Text: text, Images: images}, nil

@@ -132,3 +132,6 @@ func (j *Journal) Claim(ctx context.Context) (bool, error) {
 	})
 	return claimed > 0, err
 }
+
+// Fence is the condition of the log's own writes, for what else is written on behalf of a stored run.
+func (l *Log) Fence() db.Statement { return l.fence.condition(l.journal.db.Replica()) }

@@ -14,8 +14,12 @@ import (
 func (s *Server) openSandboxes() *sandbox.Pool {
 	lookup := s.vault.Lookup
 	pool := sandbox.NewPool(sandbox.PoolOptions{
-		DB: s.db, Dir: s.config.SharedPath, Lookup: lookup, Log: s.log, Max: s.config.MaxSandboxes,
+		DB: s.db, Dir: s.config.SharedPath, Stored: s.config.storesWorkspaces(), Lookup: lookup, Log: s.log, Max: s.config.MaxSandboxes,
 		Busy: func(session string) bool { return s.engine.InUse(session) },
+		BusyAnywhere: func(ctx context.Context, session string) (bool, error) {
+			runs, err := s.engine.Journal.UnfinishedIn(ctx, session)
+			return runs != nil, err
+		},
 		Providers: map[string]sandbox.Provider{
 			spec.DockerSandbox: &docker.Provider{Lookup: lookup},
 			"e2b":              &e2b.Provider{Lookup: lookup},

@@ -78,7 +78,7 @@ func ServeAsChild() { confine.Main(tools.GitFunction()) }
 func (h *host) start(ctx context.Context, frozen bool) (*Server, error) {
 	s := &Server{host: h, config: h.config, frozen: frozen}
 	s.config.Passive = s.config.Passive || frozen
-	for _, step := range []func(context.Context) error{s.openStorage, s.loadTokens, s.startTelemetry, s.openRoster, s.startEngine, s.startDuties, s.openDeployments} {
+	for _, step := range []func(context.Context) error{s.openStorage, s.checkVolumes, s.loadTokens, s.startTelemetry, s.openRoster, s.startEngine, s.startDuties, s.openDeployments} {
 		if err := step(ctx); err != nil {
 			s.close()
 			return nil, err
@@ -171,6 +171,9 @@ func (s *Server) startEngine(ctx context.Context) error {
 		if err := s.pusher.Resume(ctx); err != nil {
 			return err
 		}
+	}
+	if err := s.engine.SettleFiles(ctx); err != nil {
+		return err
 	}
 	if err := s.engine.Recover(ctx, s.control.Revision); err != nil {
 		return err

@@ -13,7 +13,6 @@ import (
 
 	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
-	"github.com/cast-runtime/cast/internal/folder"
 	"github.com/cast-runtime/cast/internal/spec"
 )
 
@@ -157,7 +156,7 @@ func (g *Group) Close(ctx context.Context) error {
 func (g *Group) remove(ctx context.Context, m Member, statement string) error {
 	ctx, cancel := linger(ctx)
 	defer cancel()
-	err := cmp.Or(g.Pool.End(ctx, g.Base.Session, g.place(m).Name), folder.Remove(filepath.Join(g.Dir, m.id)))
+	err := cmp.Or(g.Pool.End(ctx, g.Base.Session, g.place(m).Name), g.Pool.Remove(g.Base.Session, filepath.Join(g.Dir, m.id)))
 	if err == nil {
 		err = g.Pool.DB.Write(func(tx *db.Tx) error { return tx.Exec(statement, m.id) })
 	}

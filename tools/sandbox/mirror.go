@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,13 +26,21 @@ const (
 
 var errWorkspaceFull = fmt.Errorf("a workspace holds at most %d GiB and %d files, so remove some or move them to $HOME", maxWorkspace>>30, maxEntries)
 
+// tracked is a folder on the server, of which there is a copy elsewhere.
+type tracked struct {
+	dir string
+	// known is the folder as the other side has it.
+	known map[string]Entry
+	// origins is nil for a machine, whose word on time counts for nothing.
+	origins origins
+}
+
 // mirror is a machine with a copy of a workspace. Each side notices its own changes, so their clocks need not
 // agree. Its slot's lock is held for all but run.
 type mirror struct {
 	Machine
-	root, dir string
-	// known is the server's folder as the machine has it.
-	known map[string]Entry
+	tracked
+	root string
 	// list is which of the machine's two lists describes what the server has. A fetch that fails leaves it as it was.
 	list int
 	// lent are the folders of the agent's files that the machine has.
@@ -40,7 +49,7 @@ type mirror struct {
 
 // newMirror sets up a machine. One that is found again starts from the server's files too.
 func newMirror(ctx context.Context, machine Machine, dir string, found bool) (_ *mirror, err error) {
-	m := &mirror{Machine: machine, dir: dir, known: map[string]Entry{}, lent: map[string]bool{}}
+	m := &mirror{Machine: machine, tracked: tracked{dir: dir, known: map[string]Entry{}}, lent: map[string]bool{}}
 	function := "begin"
 	if found {
 		function = "again"
@@ -77,6 +86,28 @@ func survey(ctx context.Context, root *os.Root, dir string) (map[string]Entry, e
 	})
 }
 
+// changes lists, in order, what the other side must remove and be given.
+func (t *tracked) changes(now map[string]Entry) (gone, changed []string) {
+	for name, was := range t.known {
+		if is, there := now[name]; !there || is.Mode.Type() != was.Mode.Type() {
+			gone = append(gone, name)
+		}
+	}
+	for name, is := range now {
+		if is != t.known[name] {
+			changed = append(changed, name)
+		}
+	}
+	slices.Sort(changed)
+	slices.Sort(gone)
+	return gone, changed
+}
+
+// upload returns a function that puts numbered files on the machine, which its script joins by their name.
+func (m *mirror) upload(ctx context.Context, name string) func(part int, data []byte) error {
+	return func(part int, data []byte) error { return m.Put(ctx, fmt.Sprintf(".cast-%s.%04d", name, part), data) }
+}
+
 // send gives the machine what has changed on the server.
 func (m *mirror) send(ctx context.Context) error {
 	root, err := os.OpenRoot(m.dir)
@@ -88,29 +119,19 @@ func (m *mirror) send(ctx context.Context) error {
 	if err != nil || maps.Equal(now, m.known) {
 		return err
 	}
-	var gone, changed []string
-	for name, was := range m.known {
-		if is, there := now[name]; !there || is.Mode.Type() != was.Mode.Type() {
-			gone = append(gone, name)
-		}
-	}
-	for name, is := range now {
-		if is != m.known[name] {
-			changed = append(changed, name)
-		}
-	}
-	slices.Sort(changed)
+	gone, changed := m.changes(now)
 	// Only the outermost go, or a folder that has become a link would lead the rest elsewhere.
 	gone = slices.DeleteFunc(gone, func(name string) bool { return path.Dir(name) != "." && !now[path.Dir(name)].Mode.IsDir() })
 
-	parcel := newParcel(ctx, m)
+	name := rand.Text()
+	parcel := newParcel(ctx, m.upload(ctx, name))
 	parcel.addList(".cast/gone", gone)
 	parcel.addList(".cast/sent", changed)
 	parcel.addFiles(root, workFolder, changed)
 	if err := parcel.close(); err != nil {
 		return err
 	}
-	args := []string{"take", parcel.name, strconv.Itoa(m.list)}
+	args := []string{"take", name, strconv.Itoa(m.list)}
 	if len(m.known) > 0 {
 		args = append(args, "--touch") // make must see an edit as newer than the last build, by the machine's clock
 	}
@@ -132,7 +153,8 @@ func (m *mirror) fetch(ctx context.Context) error {
 		return &scriptError{"it did not pack the files"}
 	}
 	if parts > 0 {
-		if err := m.unpack(&partReader{ctx: ctx, machine: m, parts: parts}); err != nil {
+		get := func(part int) ([]byte, error) { return m.Get(ctx, fmt.Sprintf(".cast-out.%04d", part)) }
+		if err := m.unpack(&partReader{ctx: ctx, get: get, parts: parts}); err != nil {
 			return err
 		}
 	}
@@ -152,7 +174,8 @@ func (m *mirror) lend(ctx context.Context, export string, folders []string) (str
 		return "", err
 	}
 	defer root.Close()
-	parcel := newParcel(ctx, m)
+	name := rand.Text()
+	parcel := newParcel(ctx, m.upload(ctx, name))
 	for _, folder := range folders {
 		entries, err := survey(ctx, root, path.Clean("./"+strings.TrimPrefix(folder, export)))
 		if err != nil {
@@ -163,7 +186,7 @@ func (m *mirror) lend(ctx context.Context, export string, folders []string) (str
 	if err := parcel.close(); err != nil {
 		return "", err
 	}
-	if _, err := m.call(ctx, "lend", parcel.name); err != nil {
+	if _, err := m.call(ctx, "lend", name); err != nil {
 		return "", err
 	}
 	for _, folder := range folders {

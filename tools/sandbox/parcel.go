@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"compress/gzip"
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -15,17 +13,19 @@ import (
 	"syscall"
 )
 
-// parcel is an archive on its way to a machine. Its first failure is returned by close.
+// parcel is an archive on its way to a machine, or to the database. Its first failure is returned by close.
 type parcel struct {
 	*partWriter
 	zip     *gzip.Writer
 	archive *tar.Writer
 	buffer  []byte
 	err     error
+	// origins, if set, has the archive say when each file changed.
+	origins origins
 }
 
-func newParcel(ctx context.Context, machine Machine) *parcel {
-	p := &parcel{partWriter: &partWriter{ctx: ctx, machine: machine, name: rand.Text()}, buffer: make([]byte, 32<<10)}
+func newParcel(ctx context.Context, put func(part int, data []byte) error) *parcel {
+	p := &parcel{partWriter: &partWriter{ctx: ctx, put: put}, buffer: make([]byte, 32<<10)}
 	p.zip, _ = gzip.NewWriterLevel(p.partWriter, gzip.BestSpeed) // the level is valid
 	p.archive = tar.NewWriter(p.zip)
 	return p
@@ -78,6 +78,9 @@ func (p *parcel) add(root *os.Root, name, as string) error {
 		return err
 	}
 	header.Typeflag, header.Size = tar.TypeReg, info.Size()
+	if p.origins != nil {
+		header.ChangeTime = p.origins.of(entry(name, info))
+	}
 	if err := p.archive.WriteHeader(header); err != nil {
 		return err
 	}
@@ -92,13 +95,12 @@ func (p *parcel) close() error {
 	return p.flush()
 }
 
-// partWriter puts a stream on a machine as numbered files.
+// partWriter cuts a stream into numbered parts.
 type partWriter struct {
-	ctx     context.Context
-	machine Machine
-	name    string
-	sent    int
-	held    []byte
+	ctx  context.Context
+	put  func(part int, data []byte) error
+	sent int
+	held []byte
 }
 
 func (w *partWriter) Write(p []byte) (int, error) {
@@ -115,15 +117,15 @@ func (w *partWriter) Write(p []byte) (int, error) {
 }
 
 func (w *partWriter) flush() error {
-	err := w.machine.Put(w.ctx, fmt.Sprintf(".cast-%s.%04d", w.name, w.sent), w.held)
+	err := w.put(w.sent, w.held)
 	w.sent, w.held = w.sent+1, nil
 	return err
 }
 
-// partReader reads the numbered files that a machine has packed.
+// partReader joins them again.
 type partReader struct {
 	ctx        context.Context
-	machine    Machine
+	get        func(part int) ([]byte, error)
 	got, parts int
 	held       []byte
 }
@@ -133,7 +135,7 @@ func (r *partReader) Read(p []byte) (n int, err error) {
 		if r.got == r.parts {
 			return 0, io.EOF
 		}
-		if r.held, err = r.machine.Get(r.ctx, fmt.Sprintf(".cast-out.%04d", r.got)); err != nil {
+		if r.held, err = r.get(r.got); err != nil {
 			return 0, err
 		}
 		r.got++

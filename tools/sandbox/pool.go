@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/cast-runtime/cast/internal/db"
+	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/spec"
 )
 
@@ -22,10 +23,14 @@ type PoolOptions struct {
 	Providers map[string]Provider
 	// Dir holds the folders of the sandboxes on this server.
 	Dir string
+	// Stored keeps the workspaces in the database, for replicas that do not share Dir.
+	Stored bool
 	// Lookup gives the value of one of Cast's own settings.
 	Lookup func(name string) string
-	// Busy reports whether a session has a run that has not finished. Its machines are then not idle.
+	// Busy reports whether a session has a run here that has not finished. Its machines are then not idle.
 	Busy func(session string) bool
+	// BusyAnywhere is Busy for all replicas, and is not asked on SQLite.
+	BusyAnywhere func(ctx context.Context, session string) (bool, error)
 	// Max bounds the machines of all sessions and providers together.
 	Max int
 	Log *slog.Logger
@@ -37,16 +42,18 @@ type Pool struct {
 	closed   context.Context
 	close    context.CancelFunc
 	watchers sync.WaitGroup
-	// machines counts the slots that have a name.
+	// machines counts those that this replica looks after.
 	machines atomic.Int64
 
 	mu    sync.Mutex
 	slots map[string]*slot
+	// copies are by session and folder.
+	copies map[string]map[string]*workingCopy
 }
 
 // NewPool returns a pool, which the caller closes.
 func NewPool(options PoolOptions) *Pool {
-	p := &Pool{PoolOptions: options, slots: map[string]*slot{}}
+	p := &Pool{PoolOptions: options, slots: map[string]*slot{}, copies: map[string]map[string]*workingCopy{}}
 	p.closed, p.close = context.WithCancel(context.Background())
 	return p
 }
@@ -60,16 +67,22 @@ type Place struct {
 	Spec          Spec
 	// Idle is how long a machine is kept unused.
 	Idle time.Duration
+	// Fence, if set, gives the condition on which this replica may take the place's machine from another.
+	Fence func() db.Statement
 }
 
 // Open returns a place's sandbox, and starts nothing.
 func (p *Pool) Open(place Place) Sandbox {
 	place.Spec.Provider = spec.ChooseSandbox(place.Spec.Provider, p.Lookup)
 	place.Network = place.Spec.Network
-	if place.Spec.Provider == spec.LocalSandbox {
-		return NewLocal(place.LocalOptions)
+	box := NewLocal(place.LocalOptions)
+	if place.Spec.Provider != spec.LocalSandbox {
+		box = &remote{local: &local{place.LocalOptions}, pool: p, place: place}
 	}
-	return &remote{local: &local{place.LocalOptions}, pool: p, place: place}
+	if _, kept := p.storedAs(place.Dir); kept {
+		return &stored{Sandbox: box, pool: p, place: place}
+	}
+	return box
 }
 
 // key orders places as paths, so that those under a name can be found. A client chooses a session's id, but
@@ -114,9 +127,7 @@ func (p *Pool) each(ctx context.Context, places []owned, do func(*slot) error) e
 			defer p.release(s)
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			if errs[i] = s.load(ctx); errs[i] == nil {
-				errs[i] = do(s)
-			}
+			errs[i] = s.attempt(ctx, func() error { return do(s) })
 		})
 	}
 	all.Wait()
@@ -134,21 +145,53 @@ func (p *Pool) End(ctx context.Context, session, name string) error {
 	return p.each(ctx, places, func(s *slot) error { return s.discard(ctx) })
 }
 
-// Recover deals, in the background, with the machines that the last process left. Those of a session that has
-// a run to finish are kept for it, and the rest are removed.
+// Recover deals, in the background, with the machines that the last process left, and from then on with those of
+// each replica that goes. Those of a session that has a run to finish are kept for it, and the rest are removed.
 func (p *Pool) Recover() {
+	if p.Stored {
+		p.watchers.Go(p.dropUnused)
+	}
 	p.watchers.Go(func() {
-		places, err := p.list(p.closed, `machine <> ''`)
-		err = cmp.Or(err, p.each(p.closed, places, func(s *slot) error {
-			if s.machine == nil && (!s.Usable || !p.Busy(s.session)) {
-				return s.end(p.closed, restarted)
-			}
-			return nil
-		}))
-		if err != nil && p.closed.Err() == nil {
+		if p.DB.Shared() {
+			defer p.DB.Watch(db.Departures, p.inherit)()
+			<-p.closed.Done()
+		} else if err := p.inherit(p.closed); err != nil && p.closed.Err() == nil {
 			p.Log.Error("cannot remove the sandboxes that were left", "error", err)
 		}
 	})
+}
+
+var errRegrouping = fault.New(fault.Unavailable, "the replicas are still connecting to the database")
+
+func (p *Pool) inherit(ctx context.Context) error {
+	left := `machine <> ''`
+	if !p.DB.Steady() {
+		return errRegrouping
+	} else if p.DB.Shared() {
+		left += ` AND replica NOT IN (SELECT replica FROM live_replicas)`
+	}
+	places, err := p.list(ctx, left)
+	return cmp.Or(err, p.each(ctx, places, func(s *slot) error {
+		// It is asked again, since a run may have taken the machine meanwhile.
+		if still, err := p.list(ctx, `place = ? AND `+left, s.key); still == nil || s.machine != nil {
+			return err
+		}
+		if err := s.claim(nil); err != nil {
+			return err
+		}
+		if busy, err := p.isBusy(ctx, s.session); err == nil && (!s.Usable || !busy) {
+			return s.end(ctx, restarted)
+		}
+		return nil // its watcher decides
+	}))
+}
+
+// isBusy reports whether any replica has a run of the session that has not finished.
+func (p *Pool) isBusy(ctx context.Context, session string) (bool, error) {
+	if busy := p.Busy(session); busy || !p.DB.Shared() {
+		return busy, nil
+	}
+	return p.BusyAnywhere(ctx, session)
 }
 
 const restarted = "the server was restarted"
@@ -156,7 +199,8 @@ const restarted = "the server was restarted"
 // closeTimeout bounds a shutdown. The next start removes what is left after it.
 const closeTimeout = 5 * time.Second
 
-// Close removes every machine, once no command is running. No file is lost: the workspaces are on the server.
+// Close removes this server's machines, once no command is running. No file is lost, since a machine has only a
+// copy. A replica leaves those of unfinished runs to the one that goes on with them.
 func (p *Pool) Close() {
 	p.mu.Lock()
 	var places []owned
@@ -168,7 +212,18 @@ func (p *Pool) Close() {
 	p.watchers.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	if err := p.each(ctx, places, func(s *slot) error { return s.end(ctx, restarted) }); err != nil {
+	err := p.each(ctx, places, func(s *slot) error {
+		if !s.isOurs() {
+			return nil
+		}
+		if p.DB.Shared() && s.Usable {
+			if busy, err := p.BusyAnywhere(ctx, s.session); busy || err != nil {
+				return err
+			}
+		}
+		return s.end(ctx, restarted)
+	})
+	if err != nil {
 		p.Log.Error("cannot remove every sandbox; the next start tries again", "error", err)
 	}
 }

@@ -126,6 +126,7 @@ func (r *remote) finish(ctx context.Context, s *slot, m *mirror, ending error) e
 	defer s.mu.Unlock()
 	s.running, s.used = s.running-1, time.Now()
 	const outcome = "The command may have run, but its changes to the workspace were not kept."
+	_ = s.load(ctx) // if another replica has the machine by now, this one must keep off it
 	if s.machine != m {
 		return fmt.Errorf("the sandbox ended during the command. %s %s", outcome, whatIsLost)
 	}

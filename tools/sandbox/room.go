@@ -37,7 +37,13 @@ func (p *Pool) makeRoom(ctx context.Context, provider string) bool {
 			return false
 		}
 		defer s.mu.Unlock()
-		return s.machine != nil && s.running == 0 && (provider == anyProvider || provider == s.Spec.Provider) &&
-			s.end(ctx, "it was idle, and its room was needed") == nil
+		if !s.counted || !s.Usable || s.running > 0 || provider != anyProvider && provider != s.Spec.Provider || s.load(ctx) != nil {
+			return false
+		}
+		if !s.counted { // another replica has taken it, which makes room here but not at the provider
+			return provider == anyProvider
+		}
+		busy, err := p.isBusy(ctx, s.session)
+		return !busy && err == nil && s.end(ctx, "it was idle, and its room was needed") == nil
 	})
 }

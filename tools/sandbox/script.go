@@ -72,7 +72,7 @@ const maxInline = 16 << 10
 func (m *mirror) run(ctx context.Context, c Command) (int, error) {
 	job, script := rand.Text(), m.scriptOf(c)
 	if c.Apart || len(script) > maxInline { // a provider may log arguments, and these may hold secrets
-		parts := &partWriter{ctx: ctx, machine: m, name: job}
+		parts := &partWriter{ctx: ctx, put: m.upload(ctx, job)}
 		_, err := io.WriteString(parts, script)
 		if err = cmp.Or(err, parts.flush()); err != nil {
 			return 0, err

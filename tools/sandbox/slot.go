@@ -11,10 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/hostapi"
-	"github.com/cast-runtime/cast/internal/jsonx"
 )
 
 // slot is a place's machine, through all that it has over time.
@@ -29,6 +27,11 @@ type slot struct {
 	// name is set while the provider may have a machine by that name.
 	name string
 	record
+	// replica looks after the machine. version changes with each save, and is empty while there is no row.
+	replica int64
+	version string
+	// counted says that the machine is among the pool's.
+	counted bool
 	// machine is set once this process has made or found it.
 	machine *mirror
 	running int
@@ -54,65 +57,32 @@ type record struct {
 
 func (r record) idle() time.Duration { return time.Duration(r.IdleMS) * time.Millisecond }
 
-func (s *slot) load(ctx context.Context) error {
-	if s.loaded {
-		return nil
-	}
-	stored, found, err := db.One(ctx, s.pool.DB, func(row *[2]string) []any { return []any{&row[0], &row[1]} },
-		`SELECT machine, record FROM sandboxes WHERE place = ?`, s.key)
-	if found {
-		err = jsonx.Unmarshal([]byte(stored[1]), &s.record)
-	}
-	if err != nil {
-		return fault.Of(err)
-	}
-	s.loaded, s.name, s.used = true, stored[0], time.Now()
-	if s.name != "" {
-		s.pool.machines.Add(1)
-	}
-	s.watch()
-	return nil
-}
-
-func (s *slot) save() error {
-	data, err := jsonx.Marshal(s.record)
-	if err == nil {
-		err = s.pool.DB.Write(func(tx *db.Tx) error {
-			if s.Discarded && s.name == "" {
-				return tx.Exec(`DELETE FROM sandboxes WHERE place = ?`, s.key)
-			}
-			return tx.Exec(`INSERT INTO sandboxes (place, session, machine, record) VALUES (?, ?, ?, ?)
-				ON CONFLICT (place) DO UPDATE SET machine = excluded.machine, record = excluded.record`, s.key, s.session, s.name, string(data))
-		})
-	}
-	if err != nil {
-		return fault.Of(err)
-	}
-	return nil
-}
-
 // ready sees that there is a machine that fits the place.
 func (s *slot) ready(ctx context.Context, place Place) error {
-	if err := s.load(ctx); err != nil {
+	err := s.attempt(ctx, func() error {
+		s.IdleMS = place.Idle.Milliseconds()
+		return s.claim(place.Fence)
+	})
+	if err != nil {
 		return err
 	}
-	s.IdleMS = place.Idle.Milliseconds()
 	if !s.Usable || s.Spec != place.Spec {
 		if err := s.end(ctx, "the agent's sandbox settings changed"); err != nil {
 			return err
 		}
 	}
-	switch {
-	case s.name == "":
-		err := s.create(ctx, place)
-		if errors.Is(err, errNoRoom) && s.pool.makeRoom(ctx, s.Spec.Provider) && s.end(ctx, "") == nil {
-			err = s.create(ctx, place)
+	if s.name != "" && s.machine == nil {
+		if err = s.find(ctx, place); errors.Is(err, ErrGone) {
+			err = s.end(ctx, "it could not be found again")
 		}
-		return err
-	case s.machine == nil:
-		return s.find(ctx, place)
 	}
-	return nil
+	if s.name != "" || err != nil {
+		return err
+	}
+	if err = s.create(ctx, place); errors.Is(err, errNoRoom) && s.pool.makeRoom(ctx, s.Spec.Provider) && s.end(ctx, "") == nil {
+		err = s.create(ctx, place)
+	}
+	return err
 }
 
 func (s *slot) create(ctx context.Context, place Place) error {
@@ -123,13 +93,12 @@ func (s *slot) create(ctx context.Context, place Place) error {
 	if err := s.pool.reserve(ctx); err != nil {
 		return err
 	}
-	s.name, s.Spec, s.Discarded = "cast"+strings.ToLower(rand.Text()), place.Spec, false
-	if err := s.save(); err != nil {
+	s.name, s.Spec, s.Discarded, s.counted = "cast"+strings.ToLower(rand.Text()), place.Spec, false, true
+	if err := s.saveIf(place.Fence); err != nil {
 		s.name = ""
-		s.pool.machines.Add(-1)
+		s.account()
 		return err
 	}
-	s.watch()
 	// A call that is cut short could still make its machine, after the attempt to remove that.
 	ctx, cancel := linger(ctx)
 	defer cancel()
@@ -167,8 +136,10 @@ func (s *slot) end(ctx context.Context, reason string) error {
 	if s.name == "" {
 		return nil
 	}
-	if s.Usable {
-		s.Usable, s.Ended, s.machine = false, reason, nil
+	if s.Usable || !s.loaded || !s.isOurs() {
+		if s.Usable {
+			s.Usable, s.Ended, s.machine = false, reason, nil
+		}
 		if err := s.save(); err != nil {
 			return err
 		}
@@ -180,11 +151,7 @@ func (s *slot) end(ctx context.Context, reason string) error {
 	if err != nil {
 		return err
 	}
-	s.pool.machines.Add(-1)
-	if s.name = ""; s.unwatch != nil {
-		s.unwatch()
-		s.unwatch = nil
-	}
+	s.name = ""
 	return s.save()
 }
 
@@ -193,8 +160,8 @@ func (s *slot) discard(ctx context.Context) error {
 	s.Discarded, s.Ended = true, ""
 	if s.name != "" {
 		err := s.end(ctx, "")
-		if err == nil {
-			return nil
+		if err == nil || errors.Is(err, errTaken) {
+			return err
 		}
 		s.pool.Log.Warn("cannot remove a sandbox yet", "machine", s.name, "error", err)
 	}

@@ -19,10 +19,10 @@ import (
 // maxGoneList bounds the names of what one command has removed.
 const maxGoneList = 128 << 20
 
-// unpack applies a machine's changes to the server's folder. The model controls the machine, so the archive is
+// unpack applies the other side's changes to the server's folder. The model controls a machine, so the archive is
 // trusted with nothing: it stays within the folder, and within the workspace's limits.
-func (m *mirror) unpack(packed io.Reader) error {
-	root, err := os.OpenRoot(m.dir)
+func (t *tracked) unpack(packed io.Reader) error {
+	root, err := os.OpenRoot(t.dir)
 	if err != nil {
 		return fileError("open", "the workspace", err)
 	}
@@ -40,10 +40,10 @@ func (m *mirror) unpack(packed io.Reader) error {
 	if err != nil {
 		return err
 	}
-	m.remove(root, strings.Split(string(gone), "\x00"))
+	t.remove(root, strings.Split(string(gone), "\x00"))
 
 	room, buffer := int64(maxWorkspace), make([]byte, 32<<10)
-	for _, e := range m.known {
+	for _, e := range t.known {
 		room -= e.Size
 	}
 	// A file that grows may come before the one that makes room for it.
@@ -58,8 +58,8 @@ func (m *mirror) unpack(packed io.Reader) error {
 		if !inside || !filepath.IsLocal(name) {
 			return fileError("save", header.Name, ErrOutside)
 		}
-		_, known := m.known[name]
-		if room -= header.Size; room < 0 || !known && len(m.known) >= maxEntries {
+		_, known := t.known[name]
+		if room -= header.Size; room < 0 || !known && len(t.known) >= maxEntries {
 			return errWorkspaceFull
 		}
 		if err := place(root, name, header, archive, buffer); errors.Is(err, ErrGone) {
@@ -68,19 +68,22 @@ func (m *mirror) unpack(packed io.Reader) error {
 			return fileError("save", name, err)
 		}
 		if info, err := root.Lstat(name); err == nil {
-			m.known[name] = stamp(entry(name, info))
+			t.known[name] = stamp(entry(name, info))
+			if t.origins != nil && !header.ChangeTime.IsZero() {
+				t.origins[name] = origin{changed(info), header.ChangeTime}
+			}
 		}
 	}
 }
 
 // remove spares what has changed on the server meanwhile, and the folders that hold it.
-func (m *mirror) remove(root *os.Root, sorted []string) {
+func (t *tracked) remove(root *os.Root, sorted []string) {
 	for _, name := range slices.Backward(sorted) {
 		name = strings.TrimPrefix(name, workFolder+"/")
-		if info, err := root.Lstat(name); err == nil && stamp(entry(name, info)) == m.known[name] {
+		if info, err := root.Lstat(name); err == nil && stamp(entry(name, info)) == t.known[name] {
 			_ = root.Remove(name) // what stays is sent again
 		}
-		delete(m.known, name)
+		delete(t.known, name)
 	}
 }
 

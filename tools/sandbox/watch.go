@@ -11,24 +11,24 @@ func (s *slot) watch() {
 	p := s.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s.name == "" || p.closed.Err() != nil {
+	if p.closed.Err() != nil {
 		return
 	}
 	s.holders++
 	ctx, cancel := context.WithCancel(p.closed)
 	s.unwatch = cancel
-	pause := min(max(s.idle()/4, 10*time.Millisecond), time.Second)
+	every := min(max(s.idle()/4, 10*time.Millisecond), time.Second)
 	p.watchers.Go(func() {
 		defer p.release(s)
 		for {
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(pause):
+			case <-time.After(every):
 			}
-			if err := s.tend(ctx); err != nil && ctx.Err() == nil {
+			if err := s.tend(ctx); err != nil && !errors.Is(err, errTaken) && ctx.Err() == nil {
 				p.Log.Warn("cannot look after a sandbox", "session", s.session, "error", err)
-				pause = min(2*pause, Lease/10)
+				every = min(2*every, Lease/10)
 			}
 		}
 	})
@@ -43,6 +43,19 @@ func (s *slot) tend(ctx context.Context) error {
 	}
 	if busy || s.running > 0 {
 		s.used = time.Now()
+	}
+	// Only when something is due is the database asked whether the session has moved.
+	if s.pool.DB.Shared() && (!s.loaded || !s.Usable || s.machine == nil && !busy || time.Since(s.used) >= s.idle()) {
+		err := s.load(ctx)
+		if err == nil && s.isOurs() {
+			busy, err = s.pool.isBusy(ctx, s.session)
+		}
+		if err != nil || !s.isOurs() {
+			return err
+		}
+		if busy {
+			s.used = time.Now()
+		}
 	}
 	switch {
 	case !s.Usable || s.machine == nil && !busy: // the run that it was kept for has ended without it

@@ -4,7 +4,9 @@ CREATE TABLE sandboxes (
     place   TEXT PRIMARY KEY,
     session TEXT NOT NULL,
     machine TEXT NOT NULL,
-    record  TEXT NOT NULL
+    record  TEXT NOT NULL,
+    version TEXT NOT NULL,
+    replica INTEGER NOT NULL -- the one that looks after the machine
 ) WITHOUT ROWID;
 CREATE INDEX sandboxes_session ON sandboxes (session);
 CREATE INDEX sandboxes_live ON sandboxes (machine) WHERE machine <> '';
