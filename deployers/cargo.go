@@ -8,6 +8,7 @@ import (
 
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/control"
+	"github.com/cast-runtime/cast/engine"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/internal/spec"
@@ -26,7 +27,8 @@ type cargo struct {
 	settings map[string]string
 }
 
-func (m *Manager) pack(ctx context.Context, version string, to Provider) (*cargo, error) {
+func (a *action) pack(ctx context.Context, version string) (*cargo, error) {
+	m, to := a.m, a.host.Provider
 	if version == "" {
 		highest, _, err := m.Control.Releases(ctx, "", 1)
 		if err != nil || len(highest) == 0 {
@@ -43,6 +45,11 @@ func (m *Manager) pack(ctx context.Context, version string, to Provider) (*cargo
 	definition, err := m.Control.Revision(ctx, release.Revision)
 	if err != nil {
 		return nil, err
+	}
+	if to.Admit != nil {
+		if err := to.Admit(a.Options, Needs{Writer: engine.LocalWriter(definition, m.Vault.Lookup)}); err != nil {
+			return nil, err
+		}
 	}
 	c := &cargo{release, definition.Config.Name, archive, definition.MCP, map[string]string{}, map[string]string{}}
 	wanted := wantsOf(definition)

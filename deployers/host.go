@@ -14,6 +14,10 @@ type Provider struct {
 	Name string
 	// Options are all that a request may set, such as size and region, with their defaults.
 	Options map[string]string
+	// Adjustable are those that a later deploy may change. Create then brings the host into line.
+	Adjustable []string
+	// Admit, if set, refuses a release that a deployment with these options could not run.
+	Admit func(options map[string]string, release Needs) error
 	// Local says that the runtime can reach this machine, and so the models that are served on it.
 	Local bool
 	// Private says that a caller cannot use the deployment's URL with only the agent's token. Callers
@@ -26,6 +30,12 @@ type Provider struct {
 	Refresh time.Duration
 	// New is called once, on first need. The host is shared by all its deployments.
 	New func(Settings) Host
+}
+
+// Needs is what a release asks of its host.
+type Needs struct {
+	// Writer names a tool that changes files on the runtime's own disk, if it has any.
+	Writer string
 }
 
 // Settings gives a stored secret or else an environment variable. Ask at each use, since a credential

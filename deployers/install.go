@@ -9,11 +9,15 @@ import (
 
 	"github.com/cast-runtime/cast/client"
 	"github.com/cast-runtime/cast/internal/fault"
+	"github.com/cast-runtime/cast/internal/hostapi"
 	"github.com/cast-runtime/cast/internal/jsonx"
 )
 
 // settleTimeout is how long a runtime that should be up already gets to answer.
 const settleTimeout = time.Minute
+
+// spreadTimeout is how long a release gets to reach all of a runtime's replicas.
+const spreadTimeout = 3 * time.Second
 
 func (a *action) upgrade(ctx context.Context) (State, error) {
 	runtime, err := a.host.dial(ctx, a.current())
@@ -78,7 +82,7 @@ func (a *action) handOver(ctx context.Context, release, revision string) (takeBa
 
 // deliver sends the release and its secrets, and returns the revision that is live meanwhile.
 func (a *action) deliver(ctx context.Context, runtime remote) (_ *cargo, served string, _ error) {
-	cargo, err := a.m.pack(ctx, a.Intent.Release, a.host.Provider)
+	cargo, err := a.pack(ctx, a.Intent.Release)
 	if err != nil {
 		return nil, "", err
 	}
@@ -110,7 +114,12 @@ func swap(ctx context.Context, runtime remote, cargo *cargo) error {
 	if err != nil {
 		return blame("restore release "+cargo.Version, err)
 	}
-	card, err := runtime.Card(ctx)
+	var card client.Card
+	began := time.Now()
+	err = hostapi.Poll(ctx, spreadTimeout/10, func() (_ bool, err error) { // another replica may be the one to answer
+		card, err = runtime.Card(ctx)
+		return card.Version == live.Version || time.Since(began) > spreadTimeout, err
+	})
 	if err != nil {
 		return blame("show its card", err)
 	}

@@ -28,7 +28,7 @@ func (m *Manager) Deploy(ctx context.Context, request Request) (Deployment, erro
 		if err := a.setOptions(request.Options); err != nil {
 			return err
 		}
-		cargo, err := m.pack(ctx, request.Release, a.host.Provider)
+		cargo, err := a.pack(ctx, request.Release)
 		if err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ func (m *Manager) Upgrade(ctx context.Context, id, release string) (Deployment, 
 		if a.State != Running && a.State != Unknown {
 			return fault.New(fault.Conflict, "the deployment is %s: start it, or deploy again", a.State)
 		}
-		cargo, err := m.pack(ctx, release, a.host.Provider)
+		cargo, err := a.pack(ctx, release)
 		if err != nil {
 			return err
 		}
@@ -160,7 +160,7 @@ func (a *action) setOptions(given map[string]string) error {
 		case !known:
 			return fault.New(fault.Invalid, "options: %s has no %.40q; it takes %s", a.Provider, name,
 				strings.Join(slices.Sorted(maps.Keys(a.host.Options)), ", "))
-		case len(a.Resources) > 0 && value != a.Options[name]:
+		case len(a.Resources) > 0 && value != a.Options[name] && !slices.Contains(a.host.Adjustable, name):
 			return fault.New(fault.Conflict, "options: %s is %q for this deployment, and cannot change: deploy under another name", name, a.Options[name])
 		}
 		a.Options[name] = value

@@ -23,7 +23,7 @@ type Site struct {
 	// Name is like cast-support-k3x9q2, and no other deployment anywhere has it: up to 28 of a-z, 0-9
 	// and -, a letter first.
 	Name string
-	// Options has every one of the provider's. They never change.
+	// Options has every one of the provider's. Only those that are [Provider.Adjustable] ever change.
 	Options map[string]string
 	Runtime Runtime
 	// URL is what Create last returned.

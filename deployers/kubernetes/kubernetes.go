@@ -1,5 +1,5 @@
 // Package kubernetes runs a deployment in a namespace of a cluster, as a Deployment with its Service, Secret
-// and claim to a volume.
+// and claim to a volume. On PostgreSQL it can have replicas.
 package kubernetes
 
 import (
@@ -27,8 +27,11 @@ func Provider() deployers.Provider {
 		Options: map[string]string{
 			"context": "", "namespace": "", "region": "", "arch": "amd64",
 			"cpu": "100m", "memory": "512Mi", "volume": "1Gi", "storage_class": "",
+			"replicas": "1", "database": "", "shared_volume": "",
 		},
-		Private: true,
+		Adjustable: []string{"replicas"},
+		Admit:      admit,
+		Private:    true,
 		New: func(settings deployers.Settings) deployers.Host {
 			return &host{settings: settings, logins: map[string]*login{}}
 		},
@@ -82,12 +85,15 @@ func (h *host) Check(ctx context.Context, site *deployers.Site) error {
 	if err != nil {
 		return err
 	}
+	if err := a.checkReplicas(); err != nil {
+		return err
+	}
 	if a.ships() {
 		if err := a.checkProgram(ctx); err != nil {
 			return err
 		}
 	}
-	for _, kind := range kinds() {
+	for _, kind := range a.kinds() {
 		if kind == kindClaim && site.ID(kind, site.Name) != "" {
 			continue
 		}
@@ -106,7 +112,7 @@ func (h *host) Create(ctx context.Context, site *deployers.Site) (string, error)
 	if err := errors.Join(site.Keep("context", a.context), site.Keep("server", a.api.URL), site.Keep("namespace", a.namespace)); err != nil {
 		return "", err
 	}
-	for _, kind := range kinds() {
+	for _, kind := range a.kinds() {
 		if err := a.ensure(ctx, kind); err != nil {
 			return "", err
 		}
@@ -123,8 +129,8 @@ func (h *host) Inspect(ctx context.Context, site *deployers.Site) (deployers.Sta
 	if err != nil {
 		return deployers.Status{}, err
 	}
-	status, _, err := a.inspect(ctx)
-	return status, err
+	now, err := a.inspect(ctx)
+	return now.status(), err
 }
 
 func (h *host) Start(ctx context.Context, site *deployers.Site) error {
@@ -132,7 +138,7 @@ func (h *host) Start(ctx context.Context, site *deployers.Site) error {
 	if err != nil {
 		return err
 	}
-	if err := a.scale(ctx, 1); err != nil {
+	if err := a.scale(ctx, a.replicas()); err != nil {
 		return err
 	}
 	return a.await(ctx)
@@ -157,14 +163,7 @@ func (h *host) Logs(ctx context.Context, site *deployers.Site, lines int) (strin
 	if err != nil {
 		return "", err
 	}
-	pods, err := a.pods(ctx)
-	if len(pods) == 0 {
-		return "", err
-	}
-	var text []byte
-	query := fmt.Sprintf("/log?container=%s&tailLines=%d", mainContainer, lines)
-	err = a.api.Do(ctx, http.MethodGet, a.collection("pod")+"/"+pods[0].Metadata.Name+query, nil, &text)
-	return string(text), err
+	return a.logs(ctx, lines)
 }
 
 func (h *host) Destroy(ctx context.Context, site *deployers.Site, resource deployers.Resource) error {

@@ -17,13 +17,19 @@ const (
 	mainContainer = "cast"
 )
 
-func (a app) manifest(kind string) object {
-	name, selector := a.site.Name, object{instanceLabel: a.site.Name}
+func (a app) selector() object { return object{instanceLabel: a.site.Name} }
+
+func (a app) manifest(kind string) (object, error) {
+	name, selector := a.site.Name, a.selector()
 	labels := object{instanceLabel: name, "app.kubernetes.io/name": "cast-runtime", "app.kubernetes.io/managed-by": "cast"}
 	m := object{"apiVersion": "v1", "metadata": object{"name": name, "labels": labels}}
 	switch kind {
 	case kindClaim:
-		spec := object{"accessModes": []string{"ReadWriteOnce"}, "resources": object{"requests": object{"storage": a.site.Options["volume"]}}}
+		mode, size := "ReadWriteOnce", a.site.Options["volume"]
+		if a.replicated() {
+			mode, size = "ReadWriteMany", a.site.Options["shared_volume"]
+		}
+		spec := object{"accessModes": []string{mode}, "resources": object{"requests": object{"storage": size}}}
 		if class := a.site.Options["storage_class"]; class != "" {
 			spec["storageClassName"] = class
 		}
@@ -33,20 +39,32 @@ func (a app) manifest(kind string) object {
 		for name, value := range a.site.Runtime.Env {
 			data[name] = []byte(value)
 		}
+		if a.replicated() {
+			address, err := a.databaseURL()
+			if err != nil {
+				return nil, err
+			}
+			data["DATABASE_URL"] = []byte(address)
+		}
 		m["kind"], m["data"] = "Secret", data
 	case kindService:
 		m["kind"], m["spec"] = "Service", object{"selector": selector, "ports": []object{{"name": "http", "protocol": "TCP", "port": deployers.Port}}}
+	case kindBudget:
+		m["apiVersion"], m["kind"], m["spec"] = "policy/v1", "PodDisruptionBudget", object{"maxUnavailable": 1, "selector": object{"matchLabels": selector}}
 	case kindDeployment:
+		strategy := object{"type": "Recreate"} // two pods must never share a SQLite file
+		if a.replicated() {
+			strategy = object{"type": "RollingUpdate", "rollingUpdate": object{"maxSurge": 1, "maxUnavailable": 0}}
+		}
 		m["apiVersion"], m["kind"], m["spec"] = "apps/v1", "Deployment", object{
-			"replicas": 1, "selector": object{"matchLabels": selector},
-			"strategy": object{"type": "Recreate"}, // two pods must never share the database
+			"replicas": a.replicas(), "selector": object{"matchLabels": selector}, "strategy": strategy,
 			"template": object{
 				"metadata": object{"labels": labels, "annotations": object{runtimeKey: a.site.RuntimeName()}},
 				"spec":     a.podSpec(),
 			},
 		}
 	}
-	return m
+	return m, nil
 }
 
 // podSpec meets the restricted Pod Security Standard.
@@ -63,10 +81,10 @@ func (a app) podSpec() object {
 			"fsGroupChangePolicy": "OnRootMismatch", // or each start would open every private file to the group
 			"seccompProfile":      object{"type": "RuntimeDefault"},
 		},
-		"volumes": []object{
-			{"name": "data", "persistentVolumeClaim": object{"claimName": a.site.Name}},
-			{"name": "home", "emptyDir": object{}}, {"name": "tmp", "emptyDir": object{}},
-		},
+	}
+	spec["volumes"], _ = a.volumes()
+	if a.replicated() {
+		a.replicate(spec, main)
 	}
 	if a.ships() {
 		receiver := a.container(receiveContainer, image.Base(a.settings))
@@ -82,30 +100,58 @@ func (a app) podSpec() object {
 func (a app) runtimeContainer() object {
 	env := image.Env()
 	env["PORT"], env["CAST_PUBLIC_URL"] = strconv.Itoa(deployers.Port), a.url()
+	if a.replicated() {
+		if env["CAST_DRAIN_TIMEOUT"] = strconv.Itoa(drainSeconds) + "s"; a.hasClaim() {
+			env["CAST_SHARED_PATH"] = sharedMount + "/sessions"
+		}
+	}
 	var variables []object
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		variables = append(variables, object{"name": name, "value": env[name]})
 	}
-	probe := func(period, failures int) object {
-		return object{"httpGet": object{"path": "/health", "port": deployers.Port}, "periodSeconds": period, "timeoutSeconds": 5, "failureThreshold": failures}
-	}
 	c := a.container(mainContainer, a.site.Runtime.Image)
 	c["env"], c["envFrom"] = variables, []object{{"secretRef": object{"name": a.site.Name}}}
 	c["ports"] = []object{{"name": "http", "protocol": "TCP", "containerPort": deployers.Port}}
-	c["startupProbe"], c["readinessProbe"], c["livenessProbe"] = probe(1, 300), probe(5, 3), probe(10, 6)
+	c["startupProbe"], c["readinessProbe"], c["livenessProbe"] = probe("/health", 1, 300), probe("/health", 5, 3), probe("/health", 10, 6)
 	return c
+}
+
+func probe(path string, period, failures int) object {
+	return object{"httpGet": object{"path": path, "port": deployers.Port}, "periodSeconds": period, "timeoutSeconds": 5, "failureThreshold": failures}
+}
+
+// claimMount is where the claim is mounted, if there is one.
+func (a app) claimMount() string {
+	if a.replicated() {
+		return sharedMount
+	}
+	return deployers.DataPath
+}
+
+func (a app) volumes() (volumes, mounts []object) {
+	add := func(name, path, kind string, source object) {
+		volumes, mounts = append(volumes, object{"name": name, kind: source}), append(mounts, object{"name": name, "mountPath": path})
+	}
+	if a.hasClaim() {
+		add("data", a.claimMount(), "persistentVolumeClaim", object{"claimName": a.site.Name})
+	}
+	if a.replicated() {
+		add("own", deployers.DataPath, "emptyDir", object{})
+	}
+	add("home", image.Env()["HOME"], "emptyDir", object{})
+	add("tmp", "/tmp", "emptyDir", object{})
+	return volumes, mounts
 }
 
 func (a app) container(name, ref string) object {
 	options := a.site.Options
+	_, mounts := a.volumes()
 	return object{
 		"name": name, "image": ref,
 		"resources": object{
 			"requests": object{"cpu": options["cpu"], "memory": options["memory"]}, "limits": object{"memory": options["memory"]},
 		},
 		"securityContext": object{"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": object{"drop": []string{"ALL"}}},
-		"volumeMounts": []object{
-			{"name": "data", "mountPath": deployers.DataPath}, {"name": "home", "mountPath": image.Env()["HOME"]}, {"name": "tmp", "mountPath": "/tmp"},
-		},
+		"volumeMounts":    mounts,
 	}
 }

@@ -9,16 +9,26 @@ import (
 	"github.com/cast-runtime/cast/internal/hostapi"
 )
 
-// The kinds of resource, as kubectl spells them. A site has one of each, under its own name.
+// The kinds of resource, as kubectl spells them. A site has at most one of each, under its own name.
 const (
 	kindClaim      = "persistentvolumeclaim"
 	kindSecret     = "secret"
 	kindService    = "service"
 	kindDeployment = "deployment"
+	kindBudget     = "poddisruptionbudget"
 )
 
 // kinds is in the order of creation.
-func kinds() []string { return []string{kindClaim, kindSecret, kindService, kindDeployment} }
+func (a app) kinds() []string {
+	kinds := []string{kindSecret, kindService, kindDeployment}
+	if a.hasClaim() {
+		kinds = append([]string{kindClaim}, kinds...)
+	}
+	if a.replicated() {
+		kinds = append(kinds, kindBudget)
+	}
+	return kinds
+}
 
 type object = map[string]any
 
@@ -35,8 +45,11 @@ type stored struct {
 
 func (a app) collection(kind string) string {
 	group := "/api/v1"
-	if kind == kindDeployment {
+	switch kind {
+	case kindDeployment:
 		group = "/apis/apps/v1"
+	case kindBudget:
+		group = "/apis/policy/v1"
 	}
 	return group + "/namespaces/" + url.PathEscape(a.namespace) + "/" + kind + "s"
 }
@@ -56,15 +69,20 @@ func (a app) find(ctx context.Context, kind string) (uid string, err error) {
 
 // apply creates an object or brings it up to date, and leaves alone the fields that others have added.
 func (a app) apply(ctx context.Context, kind, query string) (uid string, err error) {
+	manifest, err := a.manifest(kind)
+	if err != nil {
+		return "", err
+	}
 	var applied stored
 	err = a.api.Repeatable().With("Content-Type", "application/apply-patch+yaml").
-		Do(ctx, http.MethodPatch, a.path(kind)+"?fieldManager=cast&force=true"+query, a.manifest(kind), &applied)
+		Do(ctx, http.MethodPatch, a.path(kind)+"?fieldManager=cast&force=true"+query, manifest, &applied)
 	return applied.Metadata.UID, err
 }
 
 func (a app) ensure(ctx context.Context, kind string) error {
-	made := false
-	_, err := a.site.Ensure(ctx, deployers.Resource{Kind: kind, Name: a.site.Name, Data: kind == kindClaim},
+	// The database is not Cast's to remove, but nothing reads its secrets without the key in the Secret.
+	made, data := false, kind == kindClaim || kind == kindSecret && a.replicated()
+	_, err := a.site.Ensure(ctx, deployers.Resource{Kind: kind, Name: a.site.Name, Data: data},
 		func(ctx context.Context) (string, error) { return a.find(ctx, kind) },
 		func(ctx context.Context) (string, error) {
 			made = true
@@ -81,7 +99,7 @@ func (a app) scale(ctx context.Context, replicas int) error {
 		Do(ctx, http.MethodPatch, a.path(kindDeployment)+"?fieldManager=cast", object{"spec": object{"replicas": replicas}}, nil)
 }
 
-// destroy deletes in the foreground, so that a Deployment is not gone until its pod is.
+// destroy deletes in the foreground, so that a Deployment is not gone until its pods are.
 func (a app) destroy(ctx context.Context, r deployers.Resource) error {
 	uid, err := a.find(ctx, r.Kind)
 	if uid == "" || r.ID != "" && r.ID != uid { // what has the name now is someone else's

@@ -55,8 +55,29 @@ func (a app) pods(ctx context.Context) ([]pod, error) {
 	return list.Items, err
 }
 
-// inspect also returns the pod of the Deployment's present template, if it has one yet.
-func (a app) inspect(ctx context.Context) (status deployers.Status, current pod, err error) {
+// rollout is how a Deployment stands.
+type rollout struct {
+	// next is the status of the pod that is furthest from ready among those of the present template, which is waited for.
+	next deployers.Status
+	// laggard is that pod's name, and receiver that of one which waits for the program, if any does.
+	laggard, receiver string
+	// serving counts the pods that are ready, of any template.
+	serving, wanted int
+}
+
+// status is Up for as long as any pod serves.
+func (r rollout) status() deployers.Status {
+	if r.serving == 0 || r.next.Phase == deployers.Up {
+		return r.next
+	}
+	detail := fmt.Sprintf("%d of %d pods are ready", min(r.serving, r.wanted), r.wanted)
+	if r.next.Detail != "" {
+		detail += ": " + r.next.Detail
+	}
+	return deployers.Status{Phase: deployers.Up, Detail: detail}
+}
+
+func (a app) inspect(ctx context.Context) (rollout, error) {
 	var d struct {
 		Metadata metadata `json:"metadata"`
 		Spec     struct {
@@ -68,23 +89,36 @@ func (a app) inspect(ctx context.Context) (status deployers.Status, current pod,
 		} `json:"status"`
 	}
 	if err := a.get(ctx, kindDeployment, &d); err != nil || d.Metadata.UID == "" {
-		return deployers.Status{Phase: deployers.Missing}, current, err
+		return rollout{next: deployers.Status{Phase: deployers.Missing}}, err
 	}
 	pods, err := a.pods(ctx)
 	if d.Spec.Replicas == 0 && len(pods) == 0 {
-		return deployers.Status{Phase: deployers.Down}, current, err
+		return rollout{next: deployers.Status{Phase: deployers.Down}}, err
+	}
+	r, ready := rollout{next: deployers.Status{Phase: deployers.Booting}, wanted: d.Spec.Replicas}, 0
+	for _, c := range d.Status.Conditions {
+		if c.Type == "ReplicaFailure" && c.Status == "True" { // a quota or a policy refuses a pod
+			r.next = deployers.Status{Phase: deployers.Crashed, Detail: c.Message}
+		}
 	}
 	for _, p := range pods {
-		if p.Metadata.Deleted == "" && p.Metadata.Annotations[runtimeKey] == d.Spec.Template.Metadata.Annotations[runtimeKey] {
-			return p.status(), p, err
+		status, current := p.status(), p.Metadata.Annotations[runtimeKey] == d.Spec.Template.Metadata.Annotations[runtimeKey]
+		switch {
+		case p.Metadata.Deleted != "":
+		case status.Phase == deployers.Up && current:
+			r.serving, ready = r.serving+1, ready+1
+		case status.Phase == deployers.Up && a.replicated():
+			r.serving++
+		case current && r.next.Phase != deployers.Crashed:
+			if r.next, r.laggard = status, p.Metadata.Name; len(p.Status.Init) > 0 && p.Status.Init[0].State.Running != nil {
+				r.receiver = p.Metadata.Name
+			}
 		}
 	}
-	for _, c := range d.Status.Conditions {
-		if c.Type == "ReplicaFailure" && c.Status == "True" { // a quota or a policy refuses the pod
-			return deployers.Status{Phase: deployers.Crashed, Detail: c.Message}, current, err
-		}
+	if ready >= max(r.wanted, 1) && ready == r.serving {
+		r.next = deployers.Status{Phase: deployers.Up}
 	}
-	return deployers.Status{Phase: deployers.Booting}, current, err
+	return r, err
 }
 
 func (p pod) status() deployers.Status {
@@ -107,21 +141,22 @@ func (p pod) status() deployers.Status {
 	return status
 }
 
-// await waits for the pod to be ready, and sends it the program if it is waiting for that.
+// await waits for every pod to be ready, and sends the program if one is waiting for that.
 func (a app) await(ctx context.Context) error {
 	attempts, said := 3, ""
 	var failure error
 	err := hostapi.Poll(ctx, pace, func() (bool, error) {
-		status, p, err := a.inspect(ctx)
-		receiving := len(p.Status.Init) > 0 && p.Status.Init[0].State.Running != nil
+		now, err := a.inspect(ctx)
+		status, receiving := now.next, now.receiver != ""
 		switch {
 		case err != nil || status.Phase == deployers.Up:
 			return true, err
 		case status.Phase != deployers.Booting:
-			return false, fault.New(fault.Unavailable, "the pod did not start: %s", cmp.Or(status.Detail, "its Deployment was removed or scaled down"))
+			return false, fault.New(fault.Unavailable, "the pod did not start: %s%s",
+				cmp.Or(status.Detail, "its Deployment was removed or scaled down"), a.lastWords(ctx, now.laggard))
 		case receiving && attempts > 0:
 			// A failure counts only if the pod goes on waiting, since one that has the program ends the call.
-			if attempts, failure = attempts-1, a.upload(ctx, p.Metadata.Name); failure == nil {
+			if attempts, failure = attempts-1, a.upload(ctx, now.receiver); failure == nil {
 				attempts = 0
 			}
 		case receiving:

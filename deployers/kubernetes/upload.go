@@ -40,7 +40,7 @@ const (
 // ships trusts the cluster to pull any published image, since its nodes may have logins of their own.
 func (a app) ships() bool { return !image.Published(a.site.Runtime.Image) }
 
-func (a app) program() string { return deployers.DataPath + "/runtime/" + a.site.RuntimeName() }
+func (a app) program() string { return a.claimMount() + "/runtime/" + a.site.RuntimeName() }
 
 func (a app) checkProgram(ctx context.Context) error {
 	arch := a.site.Options["arch"]

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"encoding/base64"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -26,8 +27,9 @@ import (
 const Token = "cluster-token-0123456789"
 
 const (
-	core = "/api/v1/namespaces/agents/"
-	apps = "/apis/apps/v1/namespaces/agents/"
+	core   = "/api/v1/namespaces/agents/"
+	apps   = "/apis/apps/v1/namespaces/agents/"
+	policy = "/apis/policy/v1/namespaces/agents/"
 )
 
 type object = map[string]any
@@ -40,6 +42,10 @@ type Cluster struct {
 	mu      sync.Mutex
 	objects map[string]*stored // by kind/name
 	uids    int
+	// turn picks the pod for a request to a Service.
+	turn int
+	// fewest is the least number of pods that have served since a template was last changed.
+	fewest int
 }
 
 type stored struct {
@@ -49,7 +55,7 @@ type stored struct {
 
 	disk     *deploytest.Disk // a claim's
 	replicas int              // a deployment's
-	pod      *pod             // a deployment's
+	pods     []*pod           // a deployment's
 }
 
 // Start serves a cluster over TLS, and writes a kubeconfig for it.
@@ -88,7 +94,8 @@ func (c *Cluster) Resources() (kinds []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, o := range c.objects {
-		kinds = append(kinds, strings.NewReplacer("persistentvolumeclaims", "volume", "deployments", "deployment", "secrets", "secret", "services", "service").Replace(o.kind))
+		kinds = append(kinds, strings.NewReplacer("persistentvolumeclaims", "volume", "deployments", "deployment", "secrets", "secret", "services", "service",
+			"poddisruptionbudgets", "budget").Replace(o.kind))
 	}
 	return kinds
 }
@@ -131,7 +138,7 @@ func (c *Cluster) api() http.Handler {
 			handler(w, r)
 		})
 	}
-	for kind, group := range map[string]string{"persistentvolumeclaims": core, "secrets": core, "services": core, "deployments": apps} {
+	for kind, group := range map[string]string{"persistentvolumeclaims": core, "secrets": core, "services": core, "deployments": apps, "poddisruptionbudgets": policy} {
 		handle(group+kind+"/{name}", func(w http.ResponseWriter, r *http.Request) { c.serveObject(w, r, kind) })
 	}
 	handle("GET "+core+"pods", c.listPods)
@@ -190,14 +197,14 @@ func (c *Cluster) serveObject(w http.ResponseWriter, r *http.Request, kind strin
 }
 
 func (c *Cluster) finish(o *stored) {
-	if user := c.objects["deployments/"+o.name]; o.disk != nil && user != nil && user.pod != nil {
+	if user := c.objects["deployments/"+o.name]; o.disk != nil && user != nil && len(user.pods) > 0 {
 		return // a claim is protected while a pod uses it
 	}
 	if o.disk != nil {
 		o.disk.Delete()
 	}
-	if o.pod != nil {
-		o.pod.runtime.Stop()
+	for _, p := range o.pods {
+		p.runtime.Stop()
 	}
 	delete(c.objects, o.kind+"/"+o.name)
 }
@@ -205,6 +212,9 @@ func (c *Cluster) finish(o *stored) {
 func (c *Cluster) apply(w http.ResponseWriter, r *http.Request, kind string) {
 	name := r.PathValue("name")
 	body, err := admit(r, kind, name)
+	if claim := c.objects["persistentvolumeclaims/"+name]; kind == "deployments" && claim != nil && overlaps(body) && !shareable(claim) {
+		err = errors.New("pods on two nodes cannot mount a claim that is not ReadWriteMany")
+	}
 	if err != nil {
 		fail(w, http.StatusUnprocessableEntity, "%s %q is invalid: %v", kind, name, err)
 		return
@@ -217,6 +227,9 @@ func (c *Cluster) apply(w http.ResponseWriter, r *http.Request, kind string) {
 	if r.URL.Query().Get("dryRun") != "All" {
 		if kind == "persistentvolumeclaims" && o.disk == nil {
 			o.disk = c.world.NewDisk()
+		}
+		if kind == "deployments" {
+			c.fewest = o.serving()
 		}
 		o.body, o.replicas, c.objects[kind+"/"+name] = body, int(body.Get("spec.replicas").Int()), o
 	}
