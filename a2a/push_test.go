@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
+	"github.com/cast-runtime/cast/internal/dbtest"
 )
 
 type notification struct {
@@ -62,6 +63,7 @@ func TestPushInEachDialect(t *testing.T) {
 	ct.Equal(t, "1.0 body", got.body.Get("task.status.state").Str, "TASK_STATE_COMPLETED")
 	ct.Equal(t, "1.0 credentials", got.header.Get("Authorization"), "Bearer receiver-credential")
 
+	dbtest.SQLiteOnly(t, "the rest reads the database's file")
 	agent.Stop()
 	ct.Lacks(t, "the database", string(must(os.ReadFile(filepath.Join(agent.DataDir, "cast.db")))(t)), "receiver-credential")
 }

@@ -130,7 +130,7 @@ func TestAnUpgradeOutlivesAKillAndHoldsOffOtherActions(t *testing.T) {
 	r.Source.Start()
 	r.Succeed("running", r.Settle(accepted))
 	r.Serves(id, "1.2")
-	ct.Contains(t, "the events", r.Source.Admin.Must(200, "GET", deployments+id+"/events", nil).Body, "uploading release 1.2", "restarted")
+	ct.Contains(t, "the events", r.Source.Admin.Must(200, "GET", deployments+id+"/events", nil).Body, "uploading release 1.2", "going on")
 }
 
 func TestAWakingRuntimeIsWaitedFor(t *testing.T) {
@@ -195,8 +195,8 @@ func TestOnlyWhatTheReleaseNeedsIsSent(t *testing.T) {
 	r, id := deployed(t)
 	r.Source.Env["ANTHROPIC_API_KEY"], r.Source.Env["UNRELATED"] = "unused-key-0123456789", "unrelated-0123456789"
 	restartWith(r, "OLLAMA_BASE_URL", r.Source.Model.URL)
-	ct.WriteFiles(t, r.Source.Dir, map[string]string{"agent.yaml": "name: tester\nversion: 1.1\ndescription: Mentions ${UNRELATED}.\n" +
-		"brain: {model: openrouter/test/model, fallbacks: [ollama/qwen3]}\n"})
+	r.Source.Admin.Must(200, "PUT", "/admin/files/agent.yaml", "name: tester\nversion: 1.1\ndescription: Mentions ${UNRELATED}.\n"+
+		"brain: {model: openrouter/test/model, fallbacks: [ollama/qwen3]}\n")
 	r.Release("1.2")
 	ct.Contains(t, "the refusal", r.Source.Admin.Must(409, "POST", deployments+id+"/upgrade", nil).Body, "_BASE_URL", "deploy it instead")
 	r.Deploy()
@@ -218,7 +218,7 @@ func TestASandboxCloudsKeyIsSent(t *testing.T) {
 	r := deploytest.NewRig(t, subject)
 	r.Source.Env["VERCEL_TOKEN"] = "unused-key-0123456789"
 	for version, step := range [][2]string{{"docker", "no Docker daemon"}, {"e2b", "need E2B_API_KEY"}} {
-		ct.WriteFiles(t, r.Source.Dir, map[string]string{"agent.yaml": ct.Definition + "sandbox: " + step[0] + "\n"})
+		r.Source.Admin.Must(200, "PUT", "/admin/files/agent.yaml", ct.Definition+"sandbox: "+step[0]+"\n")
 		r.Release("2." + strconv.Itoa(version))
 		ct.Contains(t, "the refusal", r.Source.Admin.Must(422, "POST", "/admin/deployments", ct.Object{"provider": "docker"}).Body, step[1])
 	}

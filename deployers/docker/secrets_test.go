@@ -13,7 +13,7 @@ func TestEveryPartsSecretsAreSent(t *testing.T) {
 	for _, name := range []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "BILLING", "HOOK", "UNRELATED"} {
 		r.Source.Admin.Must(204, "PUT", "/admin/secrets/"+name, "value-0123456789-of-"+name)
 	}
-	ct.WriteFiles(t, r.Source.Dir, map[string]string{"agent.yaml": `name: tester
+	r.Source.Admin.Must(200, "PUT", "/admin/files/agent.yaml", `name: tester
 brain: {model: echo}
 agents:
   description: {description: Describes., model: anthropic-api/claude-test}
@@ -22,7 +22,7 @@ branching:
   branches: [openai-api/gpt-test, echo]
   evaluator: {type: custom, prompt: "Prefer an answer that names ${UNRELATED} in it."}
 webhooks: [{name: hook, secret: "${HOOK}", prompt: Look.}]
-`})
+`)
 	r.Release("1.2")
 	_, admin := r.Connect(r.Deploy())
 	ct.Equal(t, "the secrets", admin.Must(200, "GET", "/admin/secrets", nil).Get("items.#.name").Raw,
