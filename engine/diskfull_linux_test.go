@@ -48,6 +48,9 @@ func TestAFullDisk(t *testing.T) {
 			ct.Contains(t, "the error", refused.Get("error.message").Str, "disk is full")
 		}
 	}
+	metrics := agent.Admin.Must(200, "GET", "/metrics", nil).Body
+	ct.Contains(t, "the metrics", metrics, "\ncast_storage_failures_total ")
+	ct.Lacks(t, "the metrics", metrics, "\ncast_storage_failures_total 0\n")
 	ct.Equal(t, "a cancel", agent.RPC("tasks/cancel", ct.Object{"id": queued.ID}).Status, 503)
 	close(gate)
 	var last string

@@ -68,6 +68,7 @@ func (r *Run) Snapshot() memory.Run { return r.log.Run() }
 func (r *Run) Keep() error {
 	err := r.log.Keep()
 	if err != nil {
+		r.engine.Telemetry.NotStored()
 		r.cancel(errLost)
 		_ = r.endIfUnwanted() // takes it out of the queue, which needs no disk
 	}
@@ -129,6 +130,7 @@ func (r *Run) note(entry memory.Entry) {
 // commit stores entries and only then shows them.
 func (r *Run) commit(entries ...memory.Entry) error {
 	if err := r.log.Commit(entries...); err != nil {
+		r.engine.Telemetry.NotStored()
 		return err
 	}
 	// An end is announced by retire, so that the client's next message finds the session free.

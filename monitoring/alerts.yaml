@@ -15,6 +15,19 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} keeps restarting. See its log and its memory limit."
 
+      - alert: CastCannotStore
+        expr: increase(cast_storage_failures_total{job="cast"}[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot store runs. See its log and its disk."
+
+      - alert: CastMCPServerDown
+        expr: avg_over_time(cast_mcp_server_up{job="cast"}[5m]) < 0.5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The MCP server {{ $labels.server }} of {{ $labels.instance }} is down. /admin/gateway/servers says why."
+
       # A share alone would make one failure of a quiet agent an alert, so these also take a count.
       - alert: CastRunsFailing
         expr: |

@@ -29,6 +29,30 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'cast_storage_failures_total{job="cast", instance="bad"}', values: 0 0 1x10}
+      - {series: 'cast_storage_failures_total{job="cast", instance="restarted"}', values: 7 0x11}
+    alert_rule_test:
+      - alertname: CastCannotStore
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: cast, instance: bad}
+            exp_annotations: {summary: "bad cannot store runs. See its log and its disk."}
+      - {alertname: CastCannotStore, eval_time: 10m}
+
+  - interval: 1m
+    input_series:
+      - {series: 'cast_mcp_server_up{job="cast", instance="bad", server="crashing"}', values: 0 0 0 1 0 0 0 0 1 0 0}
+      - {series: 'cast_mcp_server_up{job="cast", instance="bad", server="slow"}', values: 0 0 1x8}
+    alert_rule_test:
+      - {alertname: CastMCPServerDown, eval_time: 4m}
+      - alertname: CastMCPServerDown
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: cast, instance: bad, server: crashing}
+            exp_annotations: {summary: "The MCP server crashing of bad is down. /admin/gateway/servers says why."}
+
+  - interval: 1m
+    input_series:
       - {series: 'cast_run_duration_seconds_count{job="cast", instance="bad", state="failed"}', values: 0+2x20}
       - {series: 'cast_run_duration_seconds_count{job="cast", instance="bad", state="completed"}', values: 0+10x20}
       - {series: 'cast_run_duration_seconds_count{job="cast", instance="bad", state="input-required"}', values: 0+50x20}

@@ -10,6 +10,7 @@ import (
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
 	"github.com/cast-runtime/cast/internal/fakemodel"
+	"github.com/cast-runtime/cast/internal/mcptest"
 	"github.com/cast-runtime/cast/providers"
 )
 
@@ -39,7 +40,8 @@ type series map[string]map[string][]string
 // scrapeBusyServer first has the server do a little of everything, since most series appear on first use.
 func scrapeBusyServer(t *testing.T) series {
 	a := ct.Start(t, ct.Options{
-		Config: "tools: {builtin: [read, glob]}\n",
+		Config: "tools: {builtin: [read, glob], mcp: [shop]}\n",
+		Files:  map[string]string{"mcp/shop.yaml": "url: " + mcptest.StartShop(t).URL},
 		Script: func(r *fakemodel.Request) fakemodel.Reply {
 			switch r.LastUser() {
 			case "priced":

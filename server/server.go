@@ -160,6 +160,7 @@ func (s *Server) startEngine(ctx context.Context) error {
 	if err := s.openAgent(ctx); err != nil {
 		return err
 	}
+	s.telemetry.Watch(s.engine.Gauges)
 	s.installer = &install.Installer{Control: s.control, Registry: install.Registry{URL: s.config.RegistryURL}}
 	s.builder = &builder.Agent{Control: s.control, Installer: s.installer, Model: s.config.BuilderModel, Dir: s.config.BuilderPath}
 	s.engine.Builder = s.builder

@@ -3,6 +3,7 @@ package telemetry
 import (
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -16,9 +17,11 @@ type metrics struct {
 	requests, runs, modelCalls, firstToken, toolCalls *prometheus.HistogramVec
 
 	active                           prometheus.Gauge
+	unstored                         prometheus.Counter
 	rejected, tokens, cost, unpriced *prometheus.CounterVec
 
 	models, tools labelSet
+	state         atomic.Pointer[func() State]
 	registry      func() *prometheus.Registry
 }
 
@@ -47,6 +50,7 @@ func newMetrics(version string) *metrics {
 		cost:       counter("cast_cost_dollars_total", "Cost of the model calls whose price is known, in US dollars.", "model"),
 		unpriced:   counter("cast_unpriced_model_calls_total", "Model calls whose price is unknown.", "model"),
 		active:     prometheus.NewGauge(prometheus.GaugeOpts{Name: "cast_runs_active", Help: "Runs under way."}),
+		unstored:   prometheus.NewCounter(prometheus.CounterOpts{Name: "cast_storage_failures_total", Help: "Failed tries to store a run."}),
 		models:     labelSet{limit: maxModels},
 		tools:      labelSet{limit: maxTools},
 	}
@@ -60,7 +64,8 @@ func newMetrics(version string) *metrics {
 		m.rejected.WithLabelValues("busy")
 		r := prometheus.NewRegistry()
 		r.MustRegister(all...)
-		r.MustRegister(m.active, build, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+		r.MustRegister(m.active, m.unstored, newGauges(&m.state), build)
+		r.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 		return r
 	})
 	return m

@@ -94,6 +94,9 @@ func (s RunSpan) End(state string, usage chat.Usage) {
 // Rejected counts a run that was refused, for one of a fixed few reasons.
 func (t *Telemetry) Rejected(reason string) { t.metrics.rejected.WithLabelValues(reason).Inc() }
 
+// NotStored counts a failed try to store a run.
+func (t *Telemetry) NotStored() { t.metrics.unstored.Inc() }
+
 // ModelInfo is how a model call ended.
 type ModelInfo struct {
 	// Provider, Model and Host say who answered, and ID is their name for the reply.
