@@ -2,13 +2,11 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/cast-runtime/cast/internal/access"
-	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/memory"
 )
@@ -47,7 +45,7 @@ func (e *Engine) Decide(ctx context.Context, d Decision) (*Run, error) {
 		return nil, err
 	}
 	for tries := 1; ; tries++ {
-		if r, err := e.decideOnce(ctx, d); !errors.Is(err, db.ErrConflict) || tries == maxRaces {
+		if r, err := e.decideOnce(ctx, d); !e.lostRace(err) || tries == maxRaces {
 			return r, err
 		} else if !r.away {
 			r.forfeit()

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"strings"
 	"time"
@@ -29,6 +30,9 @@ const (
 )
 
 func (e *Engine) shared() bool { return e.Journal.DB().Shared() }
+
+// lostRace reports whether a write failed only because another replica was quicker.
+func (e *Engine) lostRace(err error) bool { return errors.Is(err, db.ErrConflict) && e.shared() }
 
 // joinReplicas starts to answer the others, and to take over the runs of those that go.
 func (e *Engine) joinReplicas() {

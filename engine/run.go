@@ -2,12 +2,10 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/memory"
 	"github.com/cast-runtime/cast/tools"
@@ -68,7 +66,7 @@ func (r *Run) Snapshot() memory.Run { return r.log.Run() }
 func (r *Run) Keep() error {
 	err := r.log.Keep()
 	if err != nil {
-		r.engine.Telemetry.NotStored()
+		r.countFailure(err)
 		r.cancel(errLost)
 		_ = r.endIfUnwanted() // takes it out of the queue, which needs no disk
 	}
@@ -130,7 +128,7 @@ func (r *Run) note(entry memory.Entry) {
 // commit stores entries and only then shows them.
 func (r *Run) commit(entries ...memory.Entry) error {
 	if err := r.log.Commit(entries...); err != nil {
-		r.engine.Telemetry.NotStored()
+		r.countFailure(err)
 		return err
 	}
 	// An end is announced by retire, so that the client's next message finds the session free.
@@ -138,6 +136,12 @@ func (r *Run) commit(entries ...memory.Entry) error {
 		r.announce(nil)
 	}
 	return nil
+}
+
+func (r *Run) countFailure(err error) {
+	if !r.engine.lostRace(err) {
+		r.engine.Telemetry.NotStored()
+	}
 }
 
 // insist commits entries, trying for as long as the disk refuses them. Clients that wait are told at
@@ -148,7 +152,7 @@ func (r *Run) insist(entries ...memory.Entry) error {
 		if err == nil {
 			return nil
 		}
-		if !errors.Is(err, db.ErrConflict) || !r.engine.shared() { // else another replica has the turn
+		if !r.engine.lostRace(err) {
 			r.engine.Log.Error("cannot store a run", "run", r.ID, "error", err)
 		}
 		if r.log.Lost() != nil {

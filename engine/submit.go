@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"hash/crc32"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/cast-runtime/cast/internal/access"
 	"github.com/cast-runtime/cast/internal/chat"
-	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/ids"
 	"github.com/cast-runtime/cast/internal/jsonx"
@@ -64,7 +62,7 @@ func (e *Engine) Submit(ctx context.Context, request Request) (*Run, error) {
 		return nil, err
 	}
 	for range maxRaces {
-		if r, err := e.submitOnce(ctx, request); !errors.Is(err, db.ErrConflict) || !e.shared() {
+		if r, err := e.submitOnce(ctx, request); !e.lostRace(err) {
 			return r, err
 		}
 	}
