@@ -1,8 +1,8 @@
 // Sizes times each feature of the built runtime through each interface, on a small input and on a large one,
 // checks every answer, and prints a Markdown table. Run it with `make bench-sizes`.
 //
-// A feature (features.go) is a job for a server in some world (worlds.go), with a way to do it through each
-// interface that has one (chat.go, ways.go). It needs Linux, Chromium, node and tsc.
+// A feature (features.go, jobs.go) is a job for a server in some world (worlds.go), with a way to do it through
+// each interface that has one (chat.go, ways.go). It needs Linux, Chromium, node and tsc.
 package main
 
 import (

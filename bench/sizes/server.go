@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"net/http"
 	"os"
@@ -63,21 +64,35 @@ func built(t *scope, name string) string {
 	return path
 }
 
-// costOf times act. The peak is that since the server's start.
+// costOf times act, and looks at the server's memory every 2 ms meanwhile. The kernel's own peak would count the
+// program's pages, which the server drops a moment after its start.
 func (s *server) costOf(act func()) (c cost) {
 	s.awaitRest()
+	ctx, stop := context.WithCancel(s.t.Context())
+	defer stop()
+	peak := make(chan float64, 1)
+	go func() {
+		var most float64
+		for tick := time.Tick(2 * time.Millisecond); ctx.Err() == nil; most = max(most, s.ownMiB()) {
+			<-tick
+		}
+		peak <- most
+	}()
 	cpu, began := s.cpu(), time.Now()
 	act()
 	c.wall, c.cpu = time.Since(began), s.cpu()-cpu
-
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.pid))
-	s.t.check(err)
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	var kib float64
-	_, err = fmt.Sscan(peak, &kib)
-	s.t.check(err)
-	c.peakMiB = kib / 1024
+	stop()
+	c.peakMiB = max(<-peak, s.ownMiB())
 	return c
+}
+
+// ownMiB is the server's resident memory, less what files back. It is 0 once the server has gone.
+func (s *server) ownMiB() float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.pid))
+	_, rest, _ := strings.Cut(string(status), "RssAnon:")
+	var kib float64
+	_, _ = fmt.Sscan(rest, &kib)
+	return kib / 1024
 }
 
 // awaitRest lets the server finish what it does in the background after a start.

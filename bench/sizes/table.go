@@ -8,6 +8,12 @@ import (
 
 const cannot = "n/a"
 
+const legend = `A cell has the wall time in ms / the server's CPU time in ms / its peak memory in MiB, without the program's own pages.
+Each is taken on a server that has just started and answered one message. ` + cannot + `: the interface cannot do that.
+REST is /query and the admin API. The CLI's time includes its start. The console opens a session at its last 20 turns.
+
+`
+
 // cost is what a job took: time by the client's clock, and the server's CPU and peak memory.
 type cost struct {
 	wall, cpu time.Duration
@@ -26,7 +32,7 @@ func milliseconds(d time.Duration) string {
 }
 
 func printHead(doors []door) {
-	fmt.Printf("Each cell has the wall time in ms / the server's CPU time in ms / its peak memory in MiB. %s: the interface cannot do that.\n\n", cannot)
+	fmt.Print(legend)
 	var names []string
 	for _, d := range doors {
 		names = append(names, string(d))
