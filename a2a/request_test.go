@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
+	"github.com/cast-runtime/cast/internal/dbtest"
 )
 
 func send(message string) string {
@@ -56,12 +57,13 @@ func TestFilePartsComeBackAsSent(t *testing.T) {
 }
 
 func TestALargeFileIsNotCopiedOrSentBack(t *testing.T) {
+	dbtest.SQLiteOnly(t, "PostgreSQL's driver makes copies of its own")
 	const size = 6 << 20
 	agent, encoded := reader(t, nil), strings.Repeat("AAAA", size/3)
 	agent.Say("hi")
 	body := []byte(send(`{"role":"user","parts":[{"file":{"name":"a.bin","bytes":"` + encoded + `"}}]}`))
 	var task gjson.Result
-	// The body is four thirds of the file, and the race detector has a buffer allocated twice.
+	// The body and the file make seven thirds, and under the race detector each is allocated twice.
 	if copies := ct.Allocated(func() { task = agent.Must(200, "POST", "/", body).Get("result") }) / size; copies > 4 {
 		t.Errorf("the server allocated %d times the file's size", copies)
 	}
