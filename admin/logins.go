@@ -40,7 +40,10 @@ func (d *Door) listLogins(ctx context.Context, in *struct{ Upload }) (*answer[pa
 		if err != nil {
 			continue
 		}
-		status := loginStatus(ctx, login, server)
+		status, err := loginStatus(ctx, login, server)
+		if err != nil {
+			return nil, err
+		}
 		if caller := access.From(ctx); status.State == oauth.Needed && status.Link == "" && caller.Can(access.Admin) {
 			if status.Link, err = login.Begin(ctx, caller.Name, server, d.callback(in.request)); err != nil {
 				status.Error = fault.Of(err).Message
@@ -52,12 +55,12 @@ func (d *Door) listLogins(ctx context.Context, in *struct{ Upload }) (*answer[pa
 }
 
 // loginStatus keeps the link from all but admins: whoever follows it chooses the account that the agent acts as.
-func loginStatus(ctx context.Context, login *oauth.Login, server spec.MCPServer) oauth.Status {
-	status := login.Status(server.URL)
+func loginStatus(ctx context.Context, login *oauth.Login, server spec.MCPServer) (oauth.Status, error) {
+	status, err := login.Status(ctx, server.URL)
 	if !access.From(ctx).Can(access.Admin) {
 		status.Link = ""
 	}
-	return status
+	return status, err
 }
 
 func (d *Door) callback(r *http.Request) string { return web.BaseURL(r, d.PublicURL) + callbackPath }
@@ -76,7 +79,7 @@ func (d *Door) getLogin(ctx context.Context, in *byServer) (*answer[oauth.Status
 	if err != nil {
 		return nil, err
 	}
-	return reply(loginStatus(ctx, login, server), nil)
+	return reply(loginStatus(ctx, login, server))
 }
 
 func (d *Door) beginLogin(ctx context.Context, in *byServer) (*answer[oauth.Status], error) {
@@ -87,7 +90,7 @@ func (d *Door) beginLogin(ctx context.Context, in *byServer) (*answer[oauth.Stat
 	if err != nil {
 		return nil, err
 	}
-	return reply(loginStatus(ctx, login, server), nil)
+	return reply(loginStatus(ctx, login, server))
 }
 
 func (d *Door) clearLogin(ctx context.Context, in *byServer) (*nothing, error) {

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/spec"
@@ -21,10 +20,7 @@ type owner struct{ server, tool string }
 
 // names gives tools the names that models and permissions know them by. A permission goes with a
 // name, so a name stays with its tool: also while that tool's server is down, and across restarts.
-type names struct {
-	db *db.DB
-	mu sync.Mutex
-}
+type names struct{ db *db.DB }
 
 type claim struct {
 	owner
@@ -33,9 +29,7 @@ type claim struct {
 
 // give returns a name for each tool, in order.
 func (n *names) give(ctx context.Context, offered []owner, revision *Revision) ([]string, error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	claims, err := n.claims(ctx)
+	claims, err := readClaims(ctx, n.db)
 	if err != nil {
 		return nil, fmt.Errorf("read the names of MCP tools: %w", err)
 	}
@@ -43,16 +37,25 @@ func (n *names) give(ctx context.Context, offered []owner, revision *Revision) (
 	if len(fresh) == 0 {
 		return given, nil
 	}
-	return given, n.db.Write(func(tx *db.Tx) error {
+	err = n.db.Write(func(tx *db.Tx) error {
+		claims, err := readClaims(ctx, tx) // again, since another revision or replica may have given some since
+		if err != nil {
+			return err
+		}
+		given, fresh = assign(offered, claims, revision)
 		for _, c := range fresh {
 			err := tx.Exec(`INSERT INTO mcp_names (server, tool, name) VALUES (?, ?, ?)
 				ON CONFLICT (server, tool) DO UPDATE SET name = excluded.name`, c.server, c.tool, c.name)
 			if err != nil {
-				return fmt.Errorf("store the names of MCP tools: %w", err)
+				return err
 			}
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, fmt.Errorf("store the names of MCP tools: %w", err)
+	}
+	return given, nil
 }
 
 // assign names the tools, and returns the claims that are new.
@@ -139,11 +142,11 @@ func withHash(name, of string) string {
 
 // Taken lists the names that the tools of some servers keep from any other's.
 func (p *Pool) Taken(ctx context.Context, servers []string) ([]string, error) {
-	claims, err := p.names.claims(ctx)
+	claims, err := readClaims(ctx, p.names.db)
 	_, taken := standing(claims, &Revision{Disabled: servers})
 	return slices.Collect(maps.Keys(taken)), err
 }
 
-func (n *names) claims(ctx context.Context) ([]claim, error) {
-	return db.All(ctx, n.db, func(c *claim) []any { return []any{&c.server, &c.tool, &c.name} }, `SELECT server, tool, name FROM mcp_names`)
+func readClaims(ctx context.Context, q db.Querier) ([]claim, error) {
+	return db.All(ctx, q, func(c *claim) []any { return []any{&c.server, &c.tool, &c.name} }, `SELECT server, tool, name FROM mcp_names`)
 }

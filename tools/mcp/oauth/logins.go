@@ -2,10 +2,12 @@
 package oauth
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -36,21 +38,24 @@ type Login struct {
 	logins         *Logins
 	server, secret string
 	parsed         atomic.Pointer[grant]
-	// refusedAt is the address that last turned Cast away.
-	refusedAt atomic.Pointer[string]
+	// refused is the last time that Cast was turned away.
+	refused atomic.Pointer[refusal]
 
-	// changing makes all that changes the grant take turns, since a refresh token may work only once.
+	// changing has this replica's callers of [Login.takeTurn] queue. It guards unsaved.
 	changing sync.Mutex
-	// unsaved is a renewed grant that could not be stored.
+	// unsaved is a renewed grant that could not be stored. Its stored is that of the one that it is to replace.
 	unsaved *grant
-	// retired is the grant before the present one, whose tokens are still masked.
+
+	// parsing guards retired, the grant before the present one, whose tokens are still masked.
+	parsing sync.Mutex
 	retired *grant
 
-	// beginning makes attempts start one at a time. The lock of logins guards attempt and failure.
+	// beginning makes attempts start one at a time.
 	beginning sync.Mutex
-	attempt   *attempt
-	failure   string
 }
+
+// refusal is an address that turned Cast away, and the ID of the login that it had then. A new login makes it void.
+type refusal struct{ address, login string }
 
 // grant is a login as it is stored.
 type grant struct {
@@ -92,12 +97,26 @@ func (l *Login) stored() *grant {
 	if g := l.parsed.Load(); g != nil && g.stored == text {
 		return g
 	}
-	g := &grant{stored: text}
-	if jsonx.Unmarshal([]byte(text), g) != nil {
+	l.parsing.Lock()
+	defer l.parsing.Unlock()
+	previous, g := l.parsed.Load(), &grant{stored: l.logins.Vault.Lookup(l.secret)}
+	if previous != nil && previous.stored == g.stored {
+		return previous
+	}
+	if jsonx.Unmarshal([]byte(g.stored), g) != nil {
 		return nil
 	}
 	l.mask(g)
 	l.parsed.Store(g)
+	// Masking costs time for each value that it knows, and a login gets new tokens every hour.
+	if old := l.retired; old != nil && old.ID == g.ID {
+		for _, value := range []string{old.stored, old.Access, old.Refresh} {
+			if !slices.Contains([]string{g.stored, g.Access, g.Refresh, previous.Access, previous.Refresh}, value) {
+				l.logins.Vault.Masker.Forget(value)
+			}
+		}
+	}
+	l.retired = previous
 	return g
 }
 
@@ -143,15 +162,27 @@ const (
 )
 
 // Status describes the login to an address. It has the link of an attempt that is under way.
-func (l *Login) Status(address string) Status {
+func (l *Login) Status(ctx context.Context, address string) (Status, error) {
 	status := Status{Server: l.server, State: None}
-	l.logins.mu.Lock()
-	if status.Error = l.failure; l.attempt.isFor(address) {
-		status.Link = l.attempt.link
-	} else if a := l.attempt; a != nil && !a.claimed && passed(a.expires) { // or an earlier login would pass for its outcome
+	switch a, err := l.logins.find(ctx, "server", l.server); {
+	case err != nil:
+		return status, err
+	case a == nil:
+	case a.failure != "":
+		status.Error = a.failure
+	case !passed(a.expires):
+		if a.Grant.URL == address {
+			status.Link = a.Link
+		}
+	case !a.claimed: // or an earlier login would pass for its outcome
 		status.Error = "the link ended unused"
+	default:
+		status.Error = "the server stopped while it was finishing the login"
 	}
-	l.logins.mu.Unlock()
+	// An attempt that is gone may have succeeded on another replica just now.
+	if err := l.logins.Vault.Reload(ctx); err != nil {
+		return status, err
+	}
 	if g := l.grantFor(address); g != nil {
 		status.State, status.Issuer, status.Scopes, status.Renews = Connected, g.Issuer, strings.Fields(g.Scope), g.Refresh != ""
 		if !g.Expires.IsZero() {
@@ -161,10 +192,10 @@ func (l *Login) Status(address string) Status {
 			status.State = Needed
 		}
 	}
-	if refused := l.refusedAt.Load(); refused != nil && *refused == address {
+	if refused := l.refused.Load(); refused != nil && *refused == (refusal{address, l.ID(address)}) {
 		status.State = Needed
 	}
-	return status
+	return status, nil
 }
 
 func passed(t time.Time) bool { return !t.IsZero() && time.Now().After(t) }

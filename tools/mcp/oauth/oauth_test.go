@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,7 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
-	"github.com/cast-runtime/cast/internal/db"
+	"github.com/cast-runtime/cast/internal/dbtest"
 	"github.com/cast-runtime/cast/internal/mcptest"
 	"github.com/cast-runtime/cast/internal/secrets"
 	"github.com/cast-runtime/cast/internal/spec"
@@ -30,10 +31,14 @@ const (
 )
 
 func start(t *testing.T, address, more string, env map[string]string) *ct.Agent {
-	return ct.Start(t, ct.Options{
+	return ct.Start(t, options(address, more, env))
+}
+
+func options(address, more string, env map[string]string) ct.Options {
+	return ct.Options{
 		Config: "tools: {mcp: [docs]}\nharness: {permissions: {mcp: always-allow}}\n", Script: ct.Obedient, Env: env,
 		Files: map[string]string{"mcp/docs.yaml": "url: " + address + "\n" + more},
-	})
+	}
 }
 
 func browse(t *testing.T, link string) ct.Response { return ct.Client{T: t}.Do("GET", link, nil) }
@@ -105,6 +110,32 @@ func TestFromTheFirstRefusalToLoggingOut(t *testing.T) {
 	a.Admin.Must(404, "DELETE", login, nil)
 	ct.Equal(t, "the state", a.Admin.Must(200, "GET", logins, nil).Get("items.0.state").Str, "needed")
 	ct.Contains(t, "a call", a.Admin.Must(503, "POST", whoami, nil).Body, "needs a login")
+}
+
+func TestReplicasShareALoginAndRenewItOnce(t *testing.T) {
+	t.Parallel()
+	authority := new(mcptest.Authority).Start(t)
+	all := ct.StartReplicas(t, 3, options(authority.Protect(t), "", nil))
+	a, b, c := all[0], all[1], all[2]
+	ct.Equal(t, "the state", c.Admin.Must(200, "GET", logins, nil).Get("items.0.state").Str, "needed")
+	link := a.Admin.Must(200, "POST", login, nil).Get("link").Str
+	ct.Equal(t, "the link elsewhere", c.Admin.Must(200, "GET", login, nil).Get("link").Str, link)
+	back := answerTo(t, link).RequestURI()
+	b.Must(200, "GET", back, nil)
+	a.Must(400, "GET", back, nil)
+	ct.Equal(t, "the state", c.Admin.Must(200, "GET", login, nil).Get("[state,link]").Raw, `["connected"]`)
+
+	for round := range int64(3) {
+		var calls sync.WaitGroup
+		for _, replica := range slices.Repeat(all, 3) {
+			calls.Go(func() { works(t, replica) })
+		}
+		calls.Wait()
+		ct.Equal(t, "renewals", authority.Renewals.Load(), round)
+		authority.Expire(false)
+	}
+	b.Admin.Must(204, "DELETE", login, nil)
+	ct.Equal(t, "the state", a.Admin.Must(200, "GET", logins, nil).Get("items.0.renews").Bool(), false)
 }
 
 func TestTheCommandWaitsForTheBrowser(t *testing.T) {
@@ -223,31 +254,32 @@ func TestWhatIsRefusedOnTheWay(t *testing.T) {
 
 func TestALinkEndsAndATokenThatDoesNotRotateIsShared(t *testing.T) {
 	t.Parallel()
-	database, err := db.Open(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer database.Close()
 	vault, _ := secrets.Open(t.Context(), secrets.Options{
-		DB: database, Masker: &secrets.Masker{}, Fixed: func(string) bool { return false },
+		DB: dbtest.Open(t), Masker: &secrets.Masker{}, Fixed: func(string) bool { return false },
 		Key: func() (string, error) { return strings.Repeat("0", 64), nil },
 	})
+	defer vault.Close()
 	authority, all := (&mcptest.Authority{Secret: "client-secret"}).Start(t), &oauth.Logins{Vault: vault}
 	l, server := all.For("docs"), spec.MCPServer{URL: authority.Protect(t), OAuth: spec.OAuth{ClientID: "given", ClientSecret: authority.Secret}}
+	status := func() oauth.Status {
+		status, err := l.Status(t.Context(), server.URL)
+		ct.Equal(t, "the error", err, nil)
+		return status
+	}
 	for _, age := range []time.Duration{11 * time.Minute, 9 * time.Minute} {
 		link, err := l.Begin(t.Context(), "admin", server, "http://127.0.0.1/back")
 		if err != nil {
 			t.Fatal(err)
 		}
-		l.Age(age)
-		ct.Equal(t, "whether the status tells of its end", l.Status(server.URL).Error != "", age > 10*time.Minute)
+		ct.Equal(t, "the error", l.Age(age), nil)
+		ct.Equal(t, "whether the status tells of its end", status().Error != "", age > 10*time.Minute)
 		_, err = all.Finish(t.Context(), answerTo(t, link).Query())
 		ct.Equal(t, "whether a link works after "+age.String(), err == nil, age < 10*time.Minute)
 	}
 	var tokens []string
 	for range 3 {
 		given, note, err := l.HandOver(t.Context(), server.URL)
-		if tokens = append(tokens, gjson.Get(given, "access_token").Str); err != nil || note != "" || !l.Status(server.URL).Renews {
+		if tokens = append(tokens, gjson.Get(given, "access_token").Str); err != nil || note != "" || !status().Renews {
 			t.Fatalf("the hand-over: %q, %v", note, err)
 		}
 	}

@@ -5,7 +5,7 @@ import "net/http"
 // Send makes a request of the server at address, with its access token if there is one. A request that is
 // turned away for its token has had no effect, and so is repeated once with a new one.
 func (l *Login) Send(wire http.RoundTripper, address string, request *http.Request) (*http.Response, error) {
-	var rejected string
+	login, rejected := l.ID(address), ""
 	for range 2 {
 		token, err := l.token(request.Context(), address, rejected)
 		if err != nil {
@@ -25,7 +25,7 @@ func (l *Login) Send(wire http.RoundTripper, address string, request *http.Reque
 		response, err := wire.RoundTrip(attempt)
 		if err != nil || response.StatusCode != http.StatusUnauthorized {
 			if err == nil && token != "" {
-				l.refusedAt.Store(nil)
+				l.refused.Store(nil)
 			}
 			return response, err
 		}
@@ -34,6 +34,6 @@ func (l *Login) Send(wire http.RoundTripper, address string, request *http.Reque
 			break
 		}
 	}
-	l.refusedAt.Store(&address)
+	l.refused.Store(&refusal{address, login})
 	return nil, ErrNeeded
 }
