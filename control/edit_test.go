@@ -21,7 +21,7 @@ func TestAnEditIsLiveAndOnDiskAtOnce(t *testing.T) {
 		patched := r.ok("PATCH /agent", fmt.Sprintf(`{"description":"new %d"}`, i), "Content-Type", contentType)
 		equal(t, patched.Get("config.description").Str, fmt.Sprint("new ", i))
 	}
-	equal(t, r.onDisk("agent.yaml"), casttest.Definition+"# Keep me.\r\ndescription: 'new 2' # and me\r\n")
+	equal(t, r.live("agent.yaml"), casttest.Definition+"# Keep me.\r\ndescription: 'new 2' # and me\r\n")
 	equal(t, r.get("/snapshots?limit=2", "items.#.[author,summary]"), `[["admin","Set description"],["admin","Set description"]]`)
 	equal(t, r.get("/audit?limit=1", "items.0.action"), "agent.patch")
 
@@ -106,7 +106,7 @@ func TestDryRunAndIfMatch(t *testing.T) {
 	r.ok("PATCH /agent", object{"name": "one"}, "If-Match", read.Header.Get("ETag"))
 	r.must(http.StatusPreconditionFailed, "PATCH /agent", object{"name": "two"}, "If-Match", read.Header.Get("ETag"))
 	revision := r.get("/agent", "revision")
-	r.save("instructions.md", "Saved a moment ago.")
+	r.edit("instructions.md", "Saved a moment ago.")
 	r.must(http.StatusPreconditionFailed, "PUT /files/instructions.md", "x", "If-Match", revision)
 	r.ok("PUT /files/instructions.md", "x", "If-Match", r.get("/agent", "revision"))
 }
@@ -118,7 +118,7 @@ func TestWritersNeverLoseEachOthersChange(t *testing.T) {
 		writers.Go(func() {
 			r.Admin.Do(http.MethodPatch, "/admin/agent", fmt.Sprintf(`{"providers":{"p%d":{"base_url":"http://127.0.0.1:1"}}}`, i))
 		})
-		r.save(fmt.Sprintf("notes/%d", i), "from the disk")
+		r.edit(fmt.Sprintf("notes/%d", i), "from the disk")
 	}
 	writers.Wait()
 	r.must(http.StatusCreated, "POST /snapshots", nil)

@@ -29,6 +29,7 @@ func (r runtime) keep() (putBack func()) {
 }
 
 func TestEditsOnDiskGoLiveUnlessBroken(t *testing.T) {
+	needsCheckout(t)
 	r := start(t, casttest.Options{})
 	r.save("instructions.md", "From the disk.")
 	r.await("snapshot", "2")
@@ -54,6 +55,7 @@ func TestEditsOnDiskGoLiveUnlessBroken(t *testing.T) {
 }
 
 func TestAnEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {
+	needsCheckout(t)
 	r := prepare(t, casttest.Options{})
 	for _, text := range []string{"one", "two", "six"} { // as unpacking a release over the folder does
 		r.save("instructions.md", text)
@@ -66,6 +68,7 @@ func TestAnEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {
 }
 
 func TestBrokenEditsAreKeptBeforeTheyAreReplaced(t *testing.T) {
+	needsCheckout(t)
 	for route, want := range map[string]string{"POST /undo": "second", "PATCH /agent": "third"} {
 		r := start(t, casttest.Options{Config: spaced})
 		r.ok("PATCH /agent", object{"description": "second"})
@@ -80,6 +83,7 @@ func TestBrokenEditsAreKeptBeforeTheyAreReplaced(t *testing.T) {
 }
 
 func TestUndoSnapshotsTheDiskFirst(t *testing.T) {
+	needsCheckout(t)
 	r := start(t, casttest.Options{})
 	r.save("new.md", "Saved a moment ago.")
 	r.ok("POST /undo", nil)
@@ -89,6 +93,7 @@ func TestUndoSnapshotsTheDiskFirst(t *testing.T) {
 }
 
 func TestAnOldFolderNeverOverwritesTheHead(t *testing.T) {
+	needsCheckout(t)
 	remove := func(names ...string) func(runtime) {
 		return func(r runtime) {
 			for _, name := range names {
@@ -131,6 +136,7 @@ func TestAnOldFolderNeverOverwritesTheHead(t *testing.T) {
 }
 
 func TestAnOldCopyIsKnownWhileTheServerRuns(t *testing.T) {
+	needsCheckout(t)
 	r := start(t, casttest.Options{Env: apart(t)})
 	r.ok("PUT /files/instructions.md", "Old.")
 	marker := r.onDisk(".cast/checkout")
@@ -142,6 +148,7 @@ func TestAnOldCopyIsKnownWhileTheServerRuns(t *testing.T) {
 }
 
 func TestAnEmptiedFolderIsFilledByTheNextChange(t *testing.T) {
+	needsCheckout(t)
 	r := start(t, casttest.Options{Env: apart(t)})
 	check(t, os.RemoveAll(r.Dir))
 	r.ok("PUT /files/new.md", "new")
@@ -149,6 +156,7 @@ func TestAnEmptiedFolderIsFilledByTheNextChange(t *testing.T) {
 }
 
 func TestTheStarterGoesOnlyIntoAnEmptyDatabase(t *testing.T) {
+	needsCheckout(t)
 	r := prepare(t, casttest.Options{Env: apart(t)})
 	check(t, os.RemoveAll(r.Dir))
 	unblock := r.block("")
@@ -175,6 +183,7 @@ func (r runtime) block(dir string) (unblock func()) {
 }
 
 func TestAFolderThatCannotBeWritten(t *testing.T) {
+	needsCheckout(t)
 	r := prepare(t, casttest.Options{Config: spaced, Env: apart(t), Files: map[string]string{".cast": "no marker can go here"}})
 	r.block("")
 	r.Start()
@@ -196,6 +205,7 @@ func TestAFolderThatCannotBeWritten(t *testing.T) {
 }
 
 func TestAFailedCheckoutIsNotMistakenForAnEdit(t *testing.T) {
+	needsCheckout(t)
 	r := start(t, casttest.Options{Files: map[string]string{"z/file": "0"}})
 	unblock := r.block("z")
 	r.ok("PUT /files/z/file", "1")

@@ -31,6 +31,7 @@ func commit(t *testing.T, dir string, files map[string]string) {
 }
 
 func TestGit(t *testing.T) {
+	needsCheckout(t)
 	r := start(t, casttest.Options{Files: map[string]string{".env": "KEY=1", "memory/notes.md": "- a note\n"}})
 	r.must(http.StatusConflict, "GET /git/status", nil)
 	r.must(http.StatusCreated, "POST /git/init", nil)
@@ -73,6 +74,7 @@ func TestGit(t *testing.T) {
 }
 
 func TestTheGitHubTokenGoesOnlyToGitHub(t *testing.T) {
+	needsCheckout(t)
 	const token = "github-token-0123456789"
 	passwords := make(chan string, 8)
 	host := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -120,5 +122,6 @@ func TestSkills(t *testing.T) {
 
 	r.ok("DELETE /skills/refund", nil)
 	r.must(http.StatusNotFound, "DELETE /skills/refund", nil)
-	equal(t, r.folder().Paths(), []string{"agent.yaml", "instructions.md", "skills/greet/SKILL.md"})
+	equal(t, r.get("/files", "items.#.path"), `["agent.yaml","instructions.md","skills/greet/SKILL.md"]`)
+	r.inStep()
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/internal/casttest"
+	"github.com/cast-runtime/cast/internal/dbtest"
 	"github.com/cast-runtime/cast/internal/fakemodel"
 )
 
@@ -77,10 +78,35 @@ func (r runtime) folder() agent.Tree {
 	return tree
 }
 
-// inStep fails unless the folder shows the head.
+// inStep fails unless the folder shows the head, if it is a checkout.
 func (r runtime) inStep() {
 	r.t.Helper()
-	equal(r.t, r.folder().Revision(), r.get("/agent", "revision"))
+	if !dbtest.OnPostgres() {
+		equal(r.t, r.folder().Revision(), r.get("/agent", "revision"))
+	}
+}
+
+// needsCheckout skips a test where the folder is not kept in step with the head.
+func needsCheckout(t testing.TB) {
+	t.Helper()
+	dbtest.SQLiteOnly(t, "the folder is a checkout only on SQLite")
+}
+
+// live is a file of the head, which the folder has too if it is a checkout.
+func (r runtime) live(name string) string {
+	r.t.Helper()
+	r.inStep()
+	return r.file(name)
+}
+
+// edit changes a file in the folder if that is a checkout, and else through the API.
+func (r runtime) edit(name, text string) {
+	r.t.Helper()
+	if dbtest.OnPostgres() {
+		r.ok("PUT /files/"+name, text)
+	} else {
+		r.save(name, text)
+	}
 }
 
 func (r runtime) await(field, value string) {

@@ -140,7 +140,7 @@ func TestRandomHistoriesAgreeWithAModel(t *testing.T) {
 				r.Restart()
 			case 1: // the next request finds it
 				d.files[file] = 1 + random.IntN(3)
-				r.save(fileName(file), fmt.Sprint(d.files[file]))
+				r.edit(fileName(file), fmt.Sprint(d.files[file]))
 				r.ok("PATCH /agent?dry_run=true", nil)
 				m = m.edited(d)
 			}

@@ -12,6 +12,7 @@ import (
 )
 
 func TestAServerThatIsRootLeavesTheFolderItsOwners(t *testing.T) {
+	needsCheckout(t)
 	if os.Geteuid() != 0 {
 		t.Skip("only root can make files of another user's")
 	}

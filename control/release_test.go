@@ -38,7 +38,7 @@ func TestReleases(t *testing.T) {
 	equal(t, release.Get("version").Raw, `"1.10"`)
 	equal(t, release.Get("changelog").Raw, `["Allow bash"]`)
 	contains(t, release.Get("permissions.0.subject").Str, "bash")
-	contains(t, r.onDisk("agent.yaml"), "1.10", " # by hand\n")
+	contains(t, r.live("agent.yaml"), "1.10", " # by hand\n")
 	equal(t, r.get("/releases?limit=1", "[items.0.version,next]"), `["1.10","1.10"]`)
 	equal(t, r.get("/releases?cursor=1.10", "items.#.version"), `["1.9"]`)
 	equal(t, r.get("/diff?from=1.9&to=1.10", "permissions"), release.Get("permissions").Raw)

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/cast-runtime/cast/internal/dbtest"
 )
 
 func (f *fixture) file() string {
@@ -24,6 +26,7 @@ func (f *fixture) save(text string) {
 }
 
 func TestHandEditsCount(t *testing.T) {
+	dbtest.SQLiteOnly(t, "replicas have no notes.md")
 	utf16 := func(text string) string {
 		encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 		return encoded
@@ -55,6 +58,7 @@ func TestHandEditsCount(t *testing.T) {
 }
 
 func TestOnlyAnEditDeletes(t *testing.T) {
+	dbtest.SQLiteOnly(t, "replicas have no notes.md")
 	another := start(t)
 	for name, spoil := range map[string]func(f *fixture, old string){
 		"missing":      func(f *fixture, _ string) { must(f.t, os.RemoveAll(filepath.Dir(f.mirror.path))) },
@@ -86,6 +90,7 @@ func TestOnlyAnEditDeletes(t *testing.T) {
 }
 
 func TestAFileThatCannotBeUsedIsLeftAlone(t *testing.T) {
+	dbtest.SQLiteOnly(t, "replicas have no notes.md")
 	t.Run("read-only", func(t *testing.T) {
 		f := start(t)
 		const text = "# Memory\n\n- my favorite fruit is quince\nI work nights.\n"
@@ -114,6 +119,7 @@ func TestAFileThatCannotBeUsedIsLeftAlone(t *testing.T) {
 
 // Whatever a note says, it comes back from the file as the same note, and no more shared than it was.
 func TestNotesSurviveTheFile(t *testing.T) {
+	dbtest.SQLiteOnly(t, "replicas have no notes.md")
 	f, random := start(t), rand.New(rand.NewPCG(3, 4))
 	pieces := []string{"[shared]", "[SHARED]", `\`, "-", "#", "*", " ", "\n", "\r", "<!--", "-->", "a", "é", "\xff", "\u2028", "```", stamp, "sk-or-v1-", "abcd", "://a:b@"}
 	text := func(most int) (text string) {
@@ -135,6 +141,7 @@ func TestNotesSurviveTheFile(t *testing.T) {
 }
 
 func TestAFileWrittenAnewReplacesTheNotes(t *testing.T) {
+	dbtest.SQLiteOnly(t, "replicas have no notes.md")
 	f := start(t)
 	f.add(Owner(), "likes tea", "lives in Bern")
 	f.save("- likes tea\n- lives in Genève\n")
@@ -154,6 +161,7 @@ func TestAFileWrittenAnewReplacesTheNotes(t *testing.T) {
 }
 
 func TestTheFileIsTheSameHoweverItWasWritten(t *testing.T) {
+	dbtest.SQLiteOnly(t, "replicas have no notes.md")
 	f, random := start(t), rand.New(rand.NewPCG(7, 8))
 	replica := New(f.db, t.TempDir(), f.masker, f.log)
 	words := []string{"", "a", "b", "Notes", guide, "## a"}
