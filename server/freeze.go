@@ -15,22 +15,33 @@ var errFrozen = fault.New(fault.Unavailable, "the agent is frozen for its last b
 // freeze makes the agent's data stand still, or lets it change again. The server is made anew, as for a
 // restore, so a request that was under way has either been stored by then, or fails.
 func (s *Server) freeze(ctx context.Context, frozen bool) error {
+	next, err := s.become(frozen, audit.Event{Actor: access.From(ctx).Name, Action: map[bool]string{true: "agent.freeze", false: "agent.thaw"}[frozen]})
+	if err != nil || !frozen {
+		return err
+	}
+	return next.awaitStillness(context.WithoutCancel(ctx)) // a minted token's context has ended with s
+}
+
+func (s *Server) become(frozen bool, event audit.Event) (*Server, error) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	if s.engine.Draining() {
-		return errRestarting
+	switch {
+	case s.engine.Draining():
+		return nil, errRestarting
+	case s.db.Shared():
+		if err := s.tellOfFreeze(frozen, event); err != nil {
+			return nil, err
+		}
+	case s.frozen != frozen:
+		// A full disk must not keep the data from being saved.
+		s.logFailure("record "+event.Action, s.db.Write(func(tx *db.Tx) error { return audit.Record(tx, event) }))
 	}
 	if s.frozen == frozen {
-		return nil
-	}
-	event := audit.Event{Actor: access.From(ctx).Name, Action: map[bool]string{true: "agent.freeze", false: "agent.thaw"}[frozen]}
-	if err := s.db.Write(func(tx *db.Tx) error { return audit.Record(tx, event) }); err != nil {
-		s.logFailure("record "+event.Action, err) // a full disk must not keep the data from being saved
+		return s, nil
 	}
 	s.finishRuns()
 	s.retire()
-	_, err := s.startAgain(frozen)
-	return err
+	return s.startAgain(frozen)
 }
 
 // refusal says why the server, as it is now, does not serve a route.

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/footprint/pace"
 	"github.com/cast-runtime/cast/internal/logring"
@@ -70,15 +71,23 @@ func Run(ctx context.Context, config Config, listener net.Listener, logs, greeti
 
 var errRestarting = fault.New(fault.Unavailable, "the agent is being restored from a backup, frozen or stopped: try again in a moment")
 
-// retire stops a server that another is to follow.
+// retire stops a server that another is to follow. Runs that are left get no time to finish.
 func (s *Server) retire() {
 	s.replaced.Store(true)
+	now, cancel := context.WithCancel(context.Background())
+	cancel()
+	s.engine.Drain(now)
 	s.close()
 }
 
 // startAgain ends the process if it fails, since nothing would be serving.
 func (h *host) startAgain(frozen bool) (*Server, error) {
 	next, err := h.start(context.Background(), frozen)
+	// A start is cut short if another replica restores a backup just then.
+	for tries := 0; db.Unsure(err) && tries < 25; tries++ {
+		time.Sleep(200 * time.Millisecond)
+		next, err = h.start(context.Background(), frozen)
+	}
 	if err != nil {
 		h.fail(fmt.Errorf("start again: %w", err))
 	}

@@ -57,7 +57,7 @@ func (s *Server) stage(ctx context.Context, archive io.Reader, force bool) (*bac
 	return staged, nil
 }
 
-// replace stops s, commits the backup, and starts the next server on whatever the database then holds.
+// replace commits the backup, stops s, and starts the next server on whatever the database then holds.
 func (s *Server) replace(staged *backup.Staged, actor string, force bool) (*Server, error) {
 	ctx := context.Background() // from here on, a client that leaves changes nothing
 	s.changing.Lock()
@@ -66,18 +66,22 @@ func (s *Server) replace(staged *backup.Staged, actor string, force bool) (*Serv
 		staged.Discard()
 		return nil, fault.New(fault.Unavailable, "the server is shutting down; nothing was changed")
 	}
-	s.retire()
-
+	if !s.db.Shared() { // SQLite's file is opened by one at a time
+		s.retire()
+	}
 	err := s.commit(ctx, staged, actor, force)
-	s.logFailure("close the backup", staged.DB.Close())
+	s.logFailure("close the backup", staged.Close())
+	s.retire()
 
 	next, failure := s.startAgain(false)
 	return next, errors.Join(err, failure)
 }
 
 func (s *Server) commit(ctx context.Context, staged *backup.Staged, actor string, force bool) error {
-	if err := s.control.HandOver(ctx, staged.DB, s.starter()); err != nil {
-		return err
+	if !s.db.Shared() {
+		if err := s.control.HandOver(ctx, staged.DB, s.starter()); err != nil {
+			return err
+		}
 	}
 	database, err := s.openDatabase(ctx)
 	if err != nil {

@@ -78,7 +78,7 @@ func ServeAsChild() { confine.Main(tools.GitFunction()) }
 func (h *host) start(ctx context.Context, frozen bool) (*Server, error) {
 	s := &Server{host: h, config: h.config, frozen: frozen}
 	s.config.Passive = s.config.Passive || frozen
-	for _, step := range []func(context.Context) error{s.openStorage, s.checkVolumes, s.loadTokens, s.startTelemetry, s.openRoster, s.startEngine, s.startDuties, s.openDeployments} {
+	for _, step := range []func(context.Context) error{s.openStorage, s.enlist, s.checkVolumes, s.loadTokens, s.startTelemetry, s.openRoster, s.startEngine, s.startDuties, s.openDeployments} {
 		if err := step(ctx); err != nil {
 			s.close()
 			return nil, err
@@ -86,6 +86,7 @@ func (h *host) start(ctx context.Context, frozen bool) (*Server, error) {
 	}
 	s.handler = s.router()
 	h.current.Store(s)
+	s.followOthers()
 	return s, nil
 }
 

@@ -26,7 +26,7 @@ func (s *Server) openStorage(ctx context.Context) (err error) {
 		return err
 	}
 	s.onClose(func(context.Context) { s.logFailure("close the database", s.db.Close()) })
-	s.archiver = &backup.Archiver{DB: s.db, DataDir: s.config.DataPath, AgentDir: s.config.AgentPath, Log: s.log}
+	s.archiver = &backup.Archiver{DB: s.db, DataDir: s.config.DataPath, SharedDir: s.config.SharedPath, AgentDir: s.config.AgentPath, Log: s.log}
 	if err := s.archiver.Finish(ctx); err != nil {
 		return fmt.Errorf("finish a restore: %w", err)
 	}

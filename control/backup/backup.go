@@ -19,18 +19,20 @@ import (
 	"github.com/cast-runtime/cast/internal/audit"
 	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/folder"
+	"github.com/cast-runtime/cast/internal/ids"
 )
 
-// scratch, in the data folder, holds the backups and restores that are under way.
+// scratch, in the data folder and the shared one, holds the backups and restores that are under way.
 const scratch = "scratch"
 
 const createAction = "backup.create"
 
 // Archiver makes and restores the backups of one agent.
 type Archiver struct {
-	DB                *db.DB
-	DataDir, AgentDir string
-	Log               *slog.Logger
+	DB *db.DB
+	// SharedDir has the workspaces. It is DataDir, unless replicas share it.
+	DataDir, SharedDir, AgentDir string
+	Log                          *slog.Logger
 }
 
 // Backup is an agent as it was at one moment, waiting to be written out.
@@ -41,8 +43,8 @@ type Backup struct {
 
 // Take copies the database. All that is likely to fail does so here, before any byte has been sent.
 func (a *Archiver) Take(ctx context.Context, actor string) (*Backup, error) {
-	dir, err := a.newScratch("backup")
-	if err != nil {
+	dir := filepath.Join(a.DataDir, scratch, "backup-"+ids.New())
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir) // the file lasts for as long as it is open
@@ -50,20 +52,12 @@ func (a *Archiver) Take(ctx context.Context, actor string) (*Backup, error) {
 	if err := a.DB.Snapshot(ctx, path); err != nil {
 		return nil, err
 	}
-	err = a.DB.Write(func(tx *db.Tx) error { return audit.Record(tx, audit.Event{Actor: actor, Action: createAction}) })
+	err := a.DB.Write(func(tx *db.Tx) error { return audit.Record(tx, audit.Event{Actor: actor, Action: createAction}) })
 	if err != nil {
 		return nil, err
 	}
 	database, err := os.Open(path)
 	return &Backup{a, database}, err
-}
-
-func (a *Archiver) newScratch(kind string) (string, error) {
-	dir := filepath.Join(a.DataDir, scratch)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
-	}
-	return os.MkdirTemp(dir, kind+"-")
 }
 
 // Stream writes the archive, once. After a failure it has no end, and so cannot pass for a whole one.
@@ -90,7 +84,7 @@ func (b *Backup) Stream(ctx context.Context, w io.Writer) error {
 
 // packWorkspaces takes each by itself, so that a link in one cannot lead into another.
 func (a *Archiver) packWorkspaces(ctx context.Context, archive *tar.Writer) error {
-	dir := filepath.Join(a.DataDir, engine.Workspaces)
+	dir := filepath.Join(a.SharedDir, engine.Workspaces)
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

@@ -18,10 +18,7 @@ import (
 	"github.com/cast-runtime/cast/memory/notes"
 )
 
-const (
-	restoreKind   = "restore"
-	restoreAction = "backup.restore"
-)
+const restoreAction = "backup.restore"
 
 // Report says what came of a restore.
 type Report struct {
@@ -34,7 +31,8 @@ type Report struct {
 func CheckUnused(ctx context.Context, q db.Querier) error {
 	// Rows in any other table, present or future, count as data.
 	filledAtStart := map[db.Table]int{
-		"snapshots": 1, "audit": math.MaxInt, "blobs": math.MaxInt, "revisions": math.MaxInt, "folder": 1, "mcp_names": math.MaxInt,
+		"snapshots": 1, "audit": math.MaxInt, "blobs": math.MaxInt, "revisions": math.MaxInt, "folder": 1,
+		"mcp_names": math.MaxInt, "mcp_logins": math.MaxInt,
 	}
 	for _, table := range db.Tables() {
 		if used, err := table.Exceeds(ctx, q, filledAtStart[table]); err != nil {
@@ -47,10 +45,13 @@ func CheckUnused(ctx context.Context, q db.Querier) error {
 	return nil
 }
 
-// Commit replaces the whole of a database, which nothing else may be using, in one transaction. That is the
+// Commit replaces the whole of a database, in one transaction, which cuts off all else that uses it. That is the
 // moment of the restore: [Archiver.Finish] brings the files into line with whichever database it finds.
 func (s *Staged) Commit(ctx context.Context, into *db.DB, actor string, force bool) error {
 	err := into.Write(func(tx *db.Tx) error {
+		if err := tx.Exclude(); err != nil {
+			return err
+		}
 		if !force {
 			if err := CheckUnused(ctx, tx); err != nil {
 				return err
@@ -58,6 +59,9 @@ func (s *Staged) Commit(ctx context.Context, into *db.DB, actor string, force bo
 		}
 		if err := tokens.KeepRevoked(ctx, tx, func() error { return tx.Replace(ctx, s.DB) }); err != nil {
 			return err
+		}
+		if s.lease.Err() != nil {
+			return fault.New(fault.Unavailable, "the database was out of reach during the restore; nothing was changed")
 		}
 		return audit.Record(tx, audit.Event{Actor: actor, Action: restoreAction, Target: filepath.Base(s.dir)})
 	})
@@ -70,21 +74,38 @@ func (s *Staged) Commit(ctx context.Context, into *db.DB, actor string, force bo
 // Finish completes a restore that was committed, and removes what any other left behind. It runs at each
 // start, before anything uses the files, and can be repeated after a crash.
 func (a *Archiver) Finish(ctx context.Context) error {
-	dir := filepath.Join(a.DataDir, scratch)
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
+	entries, err := os.ReadDir(filepath.Join(a.SharedDir, scratch))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	for _, entry := range entries {
-		committed, _, err := audit.List(ctx, a.DB, audit.Filter{Action: restoreAction, Target: entry.Name(), Limit: 1})
-		if err == nil && committed != nil {
-			err = a.placeFiles(filepath.Join(dir, entry.Name(), engine.Workspaces))
-		}
-		if err != nil {
+		if err := a.settle(ctx, entry.Name()); err != nil {
 			return err
 		}
+	}
+	return folder.Remove(filepath.Join(a.DataDir, scratch))
+}
+
+// settle leaves alone a restore that another replica is still preparing, and waits for one that is placing its files.
+func (a *Archiver) settle(ctx context.Context, name string) error {
+	lease, err := a.DB.TryLock(name)
+	if err != nil {
+		return err
+	}
+	committed, _, err := audit.List(ctx, a.DB, audit.Filter{Action: restoreAction, Target: name, Limit: 1})
+	if lease == nil && committed != nil {
+		lease, err = a.DB.Lock(ctx, name)
+	}
+	if lease == nil {
+		return err
+	}
+	defer lease.Release()
+	dir := filepath.Join(a.SharedDir, scratch, name)
+	if committed != nil {
+		err = a.placeFiles(filepath.Join(dir, engine.Workspaces))
+	}
+	if err != nil {
+		return err
 	}
 	return folder.Remove(dir)
 }
@@ -95,9 +116,13 @@ func (a *Archiver) placeFiles(staged string) error {
 	if _, err := os.Stat(staged); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	workspaces := filepath.Join(a.DataDir, engine.Workspaces)
-	// The old notes file would be taken for an edit of the restored notes. It is written again from them.
-	for _, old := range []string{workspaces, filepath.Join(a.DataDir, engine.Homes), filepath.Join(a.AgentDir, notes.File)} {
+	workspaces := filepath.Join(a.SharedDir, engine.Workspaces)
+	replaced := []string{workspaces, filepath.Join(a.SharedDir, engine.Homes)}
+	if !a.DB.Shared() {
+		// The old notes file would be taken for an edit of the restored notes. It is written again from them.
+		replaced = append(replaced, filepath.Join(a.AgentDir, notes.File))
+	}
+	for _, old := range replaced {
 		if err := folder.Remove(old); err != nil {
 			return err
 		}

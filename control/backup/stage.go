@@ -15,6 +15,7 @@ import (
 	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/folder"
+	"github.com/cast-runtime/cast/internal/ids"
 	"github.com/cast-runtime/cast/memory"
 )
 
@@ -26,13 +27,21 @@ type Staged struct {
 	DB *db.DB
 	// Interrupted lists the runs that were in flight when the backup was made.
 	Interrupted []string
-	dir         string
+	// dir has the database, and files the workspaces, on the volume where they are to be. The two have one name.
+	dir, files string
+	// lease is on that name, and keeps the start of another replica from clearing files away.
+	lease *db.Lease
 }
 
-// Stage reads an archive, and changes nothing of the agent. The caller closes the result.
+// Stage reads an archive, and changes nothing of the agent. The caller closes or discards the result.
 func (a *Archiver) Stage(ctx context.Context, archive io.Reader) (_ *Staged, err error) {
-	s := &Staged{}
-	if s.dir, err = a.newScratch(restoreKind); err != nil {
+	name := "restore-" + ids.New()
+	s := &Staged{dir: filepath.Join(a.DataDir, scratch, name), files: filepath.Join(a.SharedDir, scratch, name)}
+	if s.lease, err = a.DB.Lock(ctx, name); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(os.MkdirAll(s.dir, 0o700), os.MkdirAll(s.files, 0o700)); err != nil {
+		s.Discard()
 		return nil, err
 	}
 	if err = s.unpack(ctx, archive); err == nil {
@@ -45,12 +54,19 @@ func (a *Archiver) Stage(ctx context.Context, archive io.Reader) (_ *Staged, err
 	return s, nil
 }
 
+// Close leaves the files for [Archiver.Finish].
+func (s *Staged) Close() error {
+	s.lease.Release()
+	return s.DB.Close()
+}
+
 // Discard removes what was unpacked.
 func (s *Staged) Discard() {
 	if s.DB != nil {
 		_ = s.DB.Close() // nothing in it is wanted
 	}
-	_ = folder.Remove(s.dir) // or else the next start does
+	_, _ = folder.Remove(s.dir), folder.Remove(s.files) // or else the next start does
+	s.lease.Release()
 }
 
 func explain(err error) error {
@@ -98,7 +114,7 @@ func (s *Staged) unpack(ctx context.Context, compressed io.Reader) error {
 }
 
 func (s *Staged) unpackWorkspaces(ctx context.Context, archive *tar.Reader) error {
-	dir := filepath.Join(s.dir, engine.Workspaces)
+	dir := filepath.Join(s.files, engine.Workspaces)
 	if err := folder.Unpack(ctx, archive, engine.Workspaces+"/", dir); err != nil {
 		return err
 	}
@@ -108,10 +124,10 @@ func (s *Staged) unpackWorkspaces(ctx context.Context, archive *tar.Reader) erro
 			return errors.New("one of its workspaces is not a folder")
 		}
 	}
-	if len(entries) > 0 {
-		syscall.Sync() // far quicker than a flush for each file
+	if err != nil || len(entries) == 0 {
+		return err
 	}
-	return err
+	return folder.Sync(dir)
 }
 
 func (s *Staged) open(ctx context.Context) (err error) {
@@ -137,7 +153,7 @@ func (s *Staged) dropStrays(ctx context.Context) error {
 	for _, id := range sessions {
 		owned[engine.FolderName(id)] = true
 	}
-	dir := filepath.Join(s.dir, engine.Workspaces)
+	dir := filepath.Join(s.files, engine.Workspaces)
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		if !owned[entry.Name()] {

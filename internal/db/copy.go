@@ -37,8 +37,12 @@ func (t Table) Exceeds(ctx context.Context, q Querier, n int) (bool, error) {
 }
 
 // Replace gives every table the rows that it has in another database, of either kind. Only rows are taken, one at
-// a time: the schema stays the one that the migrations made.
+// a time: the schema stays the one that the migrations made. Every replica is then [DB.Replaced], and this one
+// has to be closed.
 func (tx *Tx) Replace(ctx context.Context, from Querier) error {
+	if err := tx.endEra(); err != nil {
+		return err
+	}
 	tables := Tables()
 	for _, t := range slices.Backward(tables) {
 		if _, err := tx.Count(`DELETE FROM ` + string(t)); err != nil {

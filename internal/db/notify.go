@@ -178,7 +178,10 @@ func (r *replica) subscribe(ctx context.Context) (*pgx.Conn, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
-	if _, err := conn.Exec(ctx, `LISTEN `+pgx.Identifier{r.channel}.Sanitize()); err != nil {
+	if _, err = conn.Exec(ctx, `LISTEN `+pgx.Identifier{r.channel}.Sanitize()); err == nil {
+		err = r.era.check(ctx, conn) // before the replica counts as ready again
+	}
+	if err != nil {
 		hangUp(conn)
 		return nil, err
 	}

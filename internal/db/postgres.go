@@ -41,7 +41,14 @@ func Connect(ctx context.Context, url string, log *slog.Logger) (_ *DB, err erro
 	// A replica that froze in a transaction must not hold the others up.
 	conn.RuntimeParams["idle_in_transaction_session_timeout"] = milliseconds(silenceAllowed)
 	conn.RuntimeParams["default_transaction_isolation"] = "read committed"
-	config.AfterConnect = insistOnDurability
+	present := &era{over: make(chan struct{})}
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		err := cmp.Or(insistOnDurability(ctx, conn), present.admit(ctx, conn))
+		if err != nil {
+			hangUp(conn) // which database/sql's driver would not
+		}
+		return err
+	}
 
 	p := &postgres{readers: openPool(config, maxReaders)}
 	d := &DB{store: p}
@@ -53,14 +60,15 @@ func Connect(ctx context.Context, url string, log *slog.Logger) (_ *DB, err erro
 	if err := p.check(ctx); err != nil {
 		return nil, err
 	}
-	if d.replica, err = join(ctx, id, config, p.readers, log); err != nil {
+	if d.replica, err = join(ctx, id, present, config, p.readers, log); err != nil {
 		return nil, err
 	}
 	d.writer = startWriter(&postgresPen{pool: openPool(config, 1)})
 	d.writer.tx.replica = d.replica
-	if err := d.Write(migrate); err != nil {
+	if err := d.Write(present.enter); err != nil {
 		return nil, fmt.Errorf("prepare the database: %w", err)
 	}
+	d.Hear(eraTopic, present.hear)
 	return d, d.replica.startListening(ctx)
 }
 

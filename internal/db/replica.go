@@ -37,6 +37,7 @@ const Departures = "departures"
 // replica is this process's standing among those that share the database.
 type replica struct {
 	id      int64
+	era     *era
 	config  *pgxpool.Config
 	readers *sql.DB
 	log     *slog.Logger
@@ -63,8 +64,8 @@ type term struct {
 	conn *pgx.Conn
 }
 
-func join(ctx context.Context, id int64, config *pgxpool.Config, readers *sql.DB, log *slog.Logger) (*replica, error) {
-	r := &replica{id: id, config: config, readers: readers, log: log, hub: hub{listeners: map[string]map[*listener]bool{}}}
+func join(ctx context.Context, id int64, present *era, config *pgxpool.Config, readers *sql.DB, log *slog.Logger) (*replica, error) {
+	r := &replica{id: id, era: present, config: config, readers: readers, log: log, hub: hub{listeners: map[string]map[*listener]bool{}}}
 	r.count.Store(1)
 	r.lifetime, r.end = context.WithCancel(context.Background())
 	if err := r.beginTerm(ctx, 0); err != nil {
@@ -211,6 +212,9 @@ func (d *DB) Steady() bool {
 func (d *DB) Ready() error {
 	if d.replica == nil {
 		return nil
+	}
+	if d.replica.era.isOver() {
+		return errReplaced
 	}
 	if t := d.replica.term.Load(); t.Err() != nil || !isRecent(t.heardAt.Load()) || !isRecent(d.replica.listenedAt.Load()) {
 		return errOutOfTouch
