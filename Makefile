@@ -109,9 +109,11 @@ dist:
 	cp LICENSE dist/$(ARCHIVE)/
 	cd dist && tar -czf $(ARCHIVE).tar.gz $(ARCHIVE) && rm -r $(ARCHIVE) && $(or $(shell command -v sha256sum),shasum -a 256) *.tar.gz >SHA256SUMS
 
+# Unlike bash, zsh and sh pass on the ~ of PREFIX=~/.local as it is.
+INSTALLED = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX)/bin)
 install: build
-	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install $(addprefix $(BIN)/,$(PROGRAMS)) '$(DESTDIR)$(PREFIX)/bin/'
+	install -d '$(INSTALLED)'
+	install $(addprefix $(BIN)/,$(PROGRAMS)) '$(INSTALLED)/'
 
 clean:
 	rm -rf bin dist
