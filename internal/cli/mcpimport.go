@@ -90,6 +90,8 @@ func (a *app) findSettings(files, only []string, from string) (found []foundServ
 		}
 		config, _ := os.UserConfigDir() // it fails only with no home
 		places = slices.DeleteFunc(mcpimport.Places(".", home, config), func(p mcpimport.Place) bool { return from != "" && p.Program != from })
+		// In the home folder, a program's file for the project is also its file for the user.
+		places = slices.CompactFunc(places, func(a, b mcpimport.Place) bool { return sameFile(a.Path, b.Path) })
 	}
 	for _, place := range places {
 		var servers mcpimport.Entries
@@ -112,6 +114,12 @@ func (a *app) findSettings(files, only []string, from string) (found []foundServ
 		return nil, errors.New("no MCP servers were found: name the file that has them, and check --from and --only")
 	}
 	return found, nil
+}
+
+func sameFile(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second) // false if either is missing
 }
 
 func (a *app) showImport(t *target, file string, report client.ImportReport) {
