@@ -172,7 +172,7 @@ func (t *turn) tellOfChild(e client.Event) {
 	case e.Type == client.EventChildProgress:
 		t.aside(ui.Cyan(label), termtext.Line(cmp.Or(e.Reason, ui.Shorten(strings.Join(e.Tools, ", "), 60))))
 	case e.Type == client.EventBranchSelected:
-		t.aside(ui.Green(label+" wins"), termtext.Line(e.Reason))
+		t.aside(ui.Green(label+" wins:"), termtext.Line(e.Reason))
 	case e.State == "completed":
 		t.aside(ui.Cyan(label), "completed · "+count(e.Turns, "turn")+" · "+costOf(e.Usage))
 	default:
