@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/tools"
 	"github.com/cast-runtime/cast/tools/mcp"
 )
@@ -29,8 +30,15 @@ func (a *Agent) startServers() *mcp.Set {
 				disabled = append(disabled, listed.Name)
 			}
 		}
+		var permitted []string
+		for name, level := range a.Config.Harness.Permissions {
+			if level != agent.Deny {
+				permitted = append(permitted, name)
+			}
+		}
 		a.servers.set = a.engine.MCP.Acquire(mcp.Revision{
-			Servers: a.MCP, Disabled: disabled, Reserved: a.ReservedNames(), Network: a.Config.Sandbox.Network, Files: files, Export: a.newExport,
+			Servers: a.MCP, Disabled: disabled, Reserved: a.ReservedNames(), Permitted: permitted,
+			Network: a.Config.Sandbox.Network, Files: files, Export: a.newExport,
 		})
 	}
 	return a.servers.set

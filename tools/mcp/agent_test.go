@@ -93,6 +93,29 @@ func TestAClashDoesNotLiftALimit(t *testing.T) {
 	}
 }
 
+func TestAPermissionLeftByAServerGoesToNoOther(t *testing.T) {
+	t.Parallel()
+	files := map[string]string{}
+	for _, name := range []string{"a", "b"} {
+		files["mcp/"+name+".yaml"] = "url: " + newFake(t, name, named("find"), named("list")).URL
+	}
+	a := casttest.Start(t, casttest.Options{
+		Config: "tools: {mcp: [a]}\nharness: {permissions: {find: always-allow}}\n", Files: files,
+	})
+	offeredWith := func(patch string) string {
+		a.Admin.Must(200, "PATCH", "/admin/agent", patch)
+		a.Say("Hi")
+		requests := a.Model.Requests()
+		return strings.Join(slices.DeleteFunc(requests[len(requests)-1].ToolNames(), func(name string) bool {
+			return !strings.HasSuffix(name, "find") && !strings.HasSuffix(name, "list")
+		}), " ")
+	}
+	casttest.Equal(t, "at first", offeredWith(`{}`), "find")
+	casttest.Equal(t, "with another server", offeredWith(`{"tools": {"mcp": ["b"]}}`), "")
+	casttest.Equal(t, "once that is permitted", offeredWith(`{"harness": {"permissions": {"mcp:b": "ask"}}}`), "b_find list")
+	casttest.Equal(t, "with the first again", offeredWith(`{"tools": {"mcp": ["a"]}, "harness": {"permissions": {"mcp:b": null}}}`), "find")
+}
+
 func TestAServerThatNeverAnswersHoldsUpNothingElse(t *testing.T) {
 	t.Parallel()
 	a := casttest.Start(t, casttest.Options{

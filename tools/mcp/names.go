@@ -61,6 +61,11 @@ func (n *names) give(ctx context.Context, offered []owner, revision *Revision) (
 // assign names the tools, and returns the claims that are new.
 func assign(offered []owner, claims []claim, revision *Revision) (given []string, fresh []claim) {
 	held, taken := standing(claims, revision)
+	for _, c := range claims { // a permission that has outlived its server is not for the next tool of that name
+		if slices.Contains(revision.Permitted, c.name) {
+			taken[c.name]++
+		}
+	}
 	waiting := slices.DeleteFunc(slices.Clone(offered), func(o owner) bool { return held[o] != "" })
 	// Each round offers the tools that are left a longer name, and gives it if only one tool wants it.
 	for round := 0; len(waiting) > 0; round++ {

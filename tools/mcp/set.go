@@ -22,6 +22,8 @@ type Revision struct {
 	Disabled []string
 	// Reserved are the names of the revision's other tools.
 	Reserved []string
+	// Permitted are the names that a permission lets run, with an approval or without.
+	Permitted []string
 	// Network says whether the servers that are commands can use it, unless they say so themselves.
 	Network bool
 	// Files are the definition's, by path. A server restarts when its own ones change.
