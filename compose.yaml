@@ -27,6 +27,7 @@ services:
       - XAI_API_KEY
       - DIGITALOCEAN_MODEL_ACCESS_KEY
       - OLLAMA_BASE_URL=${OLLAMA_BASE_URL:-http://ollama:11434/v1}
+      - &ollama_window OLLAMA_CONTEXT_LENGTH=${OLLAMA_CONTEXT_LENGTH:-32768}
       - OTEL_EXPORTER_OTLP_ENDPOINT
       - OTEL_EXPORTER_OTLP_TRACES_ENDPOINT
       - OTEL_EXPORTER_OTLP_HEADERS
@@ -37,8 +38,8 @@ services:
     image: ollama/ollama
     volumes: [ollama:/root/.ollama]
     environment:
-      # Ollama's default of 4,096 tokens silently cuts off an agent's prompt and tools.
-      - OLLAMA_CONTEXT_LENGTH=${OLLAMA_CONTEXT_LENGTH:-32768}
+      # Ollama's default of 4,096 tokens silently cuts off an agent's prompt and tools. Cast must be told too.
+      - *ollama_window
 
   prometheus:
     profiles: [observe]
