@@ -66,7 +66,7 @@ func (c *Control) GitInit(ctx context.Context) error {
 	c.repository.Lock()
 	defer c.repository.Unlock()
 	defer owner.InheritAll(c.Dir, ".git")
-	if _, err := git.Init(c.Dir); err != nil {
+	if _, err := git.Init(c.Dir, c.State().Config.Repository.Branch); err != nil {
 		return explainFolder(err)
 	}
 	_, err := c.Apply(ctx, Terms{}, Change{Action: "git.init", Summary: "Add git's ignore rules", Edit: func(head *agent.Definition) (agent.Tree, error) {

@@ -105,6 +105,14 @@ func TestTheGitHubTokenGoesOnlyToGitHub(t *testing.T) {
 	equal(t, r.get("/agent", "config.repository.url"), "")
 }
 
+func TestARepositoryStartsOnTheDefinitionsBranch(t *testing.T) {
+	r := start(t, casttest.Options{Config: "repository: {branch: 'no spaces'}\n"})
+	r.must(http.StatusUnprocessableEntity, "POST /git/init", nil)
+	r.ok("PATCH /agent", `{"repository": {"branch": "trunk"}}`)
+	r.must(http.StatusCreated, "POST /git/init", nil)
+	equal(t, git(t, r.Dir, "branch", "--show-current"), "trunk")
+}
+
 func TestSkills(t *testing.T) {
 	skill := func(name string) string {
 		return "---\nname: " + name + "\ndescription: Knows " + name + "\n---\nSteps.\n"

@@ -158,7 +158,7 @@ func TestImportAndThenFollow(t *testing.T) {
 
 	second := newFolder(t)
 	must(t, second.apply(tree))
-	repo, err := Init(second.dir)
+	repo, err := Init(second.dir, "main")
 	must(t, err)
 	must(t, repo.SetRemote("", address))
 	_, err = second.pull()

@@ -47,16 +47,19 @@ type Repo struct {
 	git *gogit.Repository
 }
 
-// Init makes a repository with no commits, on the branch main. A failure leaves none behind.
-func Init(dir string) (*Repo, error) {
+// Init makes a repository with no commits, on the branch. A failure leaves none behind.
+func Init(dir, branch string) (*Repo, error) {
+	head, err := branchName(branch)
+	if err != nil {
+		return nil, err
+	}
 	final := filepath.Join(dir, gogit.GitDirName)
 	if _, err := os.Lstat(final); err == nil {
 		return nil, fault.New(fault.Conflict, "the agent's folder is already a git repository")
 	}
 	draft := filepath.Join(dir, ".cast-tmp-git")
-	err := os.RemoveAll(draft)
-	if err == nil {
-		err = create(draft)
+	if err = os.RemoveAll(draft); err == nil {
+		err = create(draft, head)
 	}
 	if err == nil {
 		err = os.Rename(draft, final)
@@ -67,9 +70,9 @@ func Init(dir string) (*Repo, error) {
 	return Open(dir)
 }
 
-func create(gitDir string) error {
+func create(gitDir string, head plumbing.ReferenceName) error {
 	store := filesystem.NewStorage(osfs.New(gitDir), cache.NewObjectLRUDefault())
-	repo, err := gogit.InitWithOptions(store, nil, gogit.InitOptions{DefaultBranch: plumbing.Main})
+	repo, err := gogit.InitWithOptions(store, nil, gogit.InitOptions{DefaultBranch: head})
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func newFolder(t *testing.T, pairs ...string) folder {
 // committed is a repository whose first commit has the files and an agent.yaml.
 func committed(t *testing.T, pairs ...string) folder {
 	f := newFolder(t, append(pairs, agent.ConfigFile, echoConfig)...)
-	_, err := Init(f.dir)
+	_, err := Init(f.dir, "main")
 	must(t, err)
 	f.commit()
 	return f
@@ -123,9 +123,9 @@ func TestFromInitToLog(t *testing.T) {
 	must(t, os.Chmod(filepath.Join(f.dir, "a-b"), 0o755))
 	_, err := Open(f.dir)
 	refused(t, err, fault.Conflict, "not a git repository")
-	repo, err := Init(f.dir)
+	repo, err := Init(f.dir, "main")
 	must(t, err)
-	_, err = Init(f.dir)
+	_, err = Init(f.dir, "main")
 	refused(t, err, fault.Conflict, "already")
 	tree, err := WithIgnoreRules(f.tree())
 	must(t, err)
