@@ -1,10 +1,12 @@
 package admin_test
 
 import (
+	"archive/tar"
 	"mime/multipart"
 	"net/http"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/cast-runtime/cast/internal/casttest"
 )
@@ -23,4 +25,15 @@ func TestAFormIsNotTakenForItsFile(t *testing.T) {
 		refusal := agent.Admin.Must(http.StatusUnprocessableEntity, method, "/admin"+path, body.String(), "Content-Type", form.FormDataContentType())
 		casttest.Contains(t, route, refusal.Get("detail").Str, "multipart", "--data-binary")
 	}
+}
+
+func TestASkillCanComeAsAPlainTar(t *testing.T) {
+	agent := casttest.Start(t, casttest.Options{})
+	var body strings.Builder
+	archive := tar.NewWriter(&body)
+	if err := archive.AddFS(fstest.MapFS{"greet/SKILL.md": {Data: []byte(greetingSkill)}}); err != nil || archive.Close() != nil {
+		t.Fatal(err)
+	}
+	agent.Admin.Must(http.StatusOK, http.MethodPost, "/admin/skills/upload", body.String())
+	casttest.Equal(t, "the skill", agent.Admin.Must(http.StatusOK, http.MethodGet, "/admin/files/skills/greet/SKILL.md", nil).Body, greetingSkill)
 }

@@ -136,6 +136,10 @@ func readTar(packed io.Reader) (Tree, error) {
 	if err != nil {
 		return nil, damaged(err)
 	}
+	return readPlainTar(unzipped)
+}
+
+func readPlainTar(unzipped io.Reader) (_ Tree, err error) {
 	const headerRoom = 4096 // for each file: its header, its long name and its folder's
 	stream := &io.LimitedReader{R: unzipped, N: MaxTreeSize + MaxFiles*headerRoom}
 	u := unpacker{tree: Tree{}}

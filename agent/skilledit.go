@@ -12,13 +12,15 @@ import (
 	"github.com/cast-runtime/cast/internal/fault"
 )
 
-// UnpackSkills reads an upload for [Definition.AddSkill]: a tar.gz, a zip, or one SKILL.md.
+// UnpackSkills reads an upload for [Definition.AddSkill]: a tar, a tar.gz, a zip, or one SKILL.md.
 func UnpackSkills(upload []byte) (Tree, error) {
 	switch {
 	case bytes.HasPrefix(upload, []byte("\x1f\x8b")):
 		return readTar(bytes.NewReader(upload))
 	case bytes.HasPrefix(upload, []byte("PK\x03\x04")):
 		return readZip(upload)
+	case len(upload) > 512 && bytes.HasPrefix(upload[257:], []byte("ustar")) && bytes.IndexByte(upload[:512], 0) >= 0:
+		return readPlainTar(bytes.NewReader(upload))
 	}
 	return Tree{skillFile: {Data: upload}}, nil
 }
