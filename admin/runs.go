@@ -101,7 +101,7 @@ type runFile struct {
 }
 
 func (d *Door) getRun(ctx context.Context, in *byID) (*answer[runDetail], error) {
-	r, err := d.Engine.Find(ctx, access.From(ctx), in.ID)
+	r, err := d.Engine.FindOutline(ctx, access.From(ctx), in.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -137,16 +137,17 @@ func (d *Door) getRunFile(ctx context.Context, in *struct {
 	Hash string `path:"hash" doc:"The SHA-256 of its bytes."`
 },
 ) (*download, error) {
-	r, err := d.Engine.Find(ctx, access.From(ctx), in.ID)
+	r, err := d.Engine.FindOutline(ctx, access.From(ctx), in.ID)
 	if err != nil {
 		return nil, err
 	}
 	for _, file := range r.Snapshot().Files() {
 		if file.Hash == in.Hash {
+			data, err := d.Engine.Journal.FileData(ctx, r.ID, *file)
 			return d.file("application/octet-stream", path.Base(cmp.Or(file.Name, "file")), func(w io.Writer) error {
-				_, err := w.Write(file.Data)
+				_, err := w.Write(data)
 				return err
-			}), nil
+			}), err
 		}
 	}
 	return nil, fault.New(fault.NotFound, "the run has no such file: GET /admin/runs/%s lists them", r.ID)

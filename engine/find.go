@@ -11,7 +11,19 @@ import (
 
 // Find returns a run that the caller may see. Another's run is reported as if there were none.
 func (e *Engine) Find(ctx context.Context, caller access.Principal, id string) (*Run, error) {
-	r, found, err := e.find(ctx, id)
+	return e.findVisible(ctx, caller, id, e.Journal.Run)
+}
+
+// FindOutline is Find for a door that only names the run's files, or wants one of them from [memory.Journal.FileData].
+func (e *Engine) FindOutline(ctx context.Context, caller access.Principal, id string) (*Run, error) {
+	return e.findVisible(ctx, caller, id, e.Journal.Outline)
+}
+
+// runReader reads a run back from the journal.
+type runReader func(ctx context.Context, id string) (memory.Run, bool, error)
+
+func (e *Engine) findVisible(ctx context.Context, caller access.Principal, id string, read runReader) (*Run, error) {
+	r, found, err := e.findBy(ctx, id, read)
 	if err == nil && (!found || !caller.Sees(r.Owner)) {
 		return nil, fault.New(fault.NotFound, "there is no task %q", id)
 	}
@@ -36,6 +48,10 @@ func (e *Engine) findToDecide(ctx context.Context, caller access.Principal, id s
 }
 
 func (e *Engine) find(ctx context.Context, id string) (*Run, bool, error) {
+	return e.findBy(ctx, id, e.Journal.Run)
+}
+
+func (e *Engine) findBy(ctx context.Context, id string, read runReader) (*Run, bool, error) {
 	if r := e.held(id); r != nil {
 		var err error
 		if r.mayHaveDecisions() {
@@ -45,7 +61,7 @@ func (e *Engine) find(ctx context.Context, id string) (*Run, bool, error) {
 			return r, true, err
 		}
 	}
-	run, found, err := e.Journal.Run(ctx, id)
+	run, found, err := read(ctx, id)
 	if !found || err != nil {
 		return nil, false, err
 	}

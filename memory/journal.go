@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/cast-runtime/cast/internal/chat"
 	"github.com/cast-runtime/cast/internal/db"
+	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/jsonx"
 )
 
@@ -21,11 +23,32 @@ func (j *Journal) DB() *db.DB { return j.db }
 
 // Run reads a run back, with its files.
 func (j *Journal) Run(ctx context.Context, id string) (Run, bool, error) {
+	run, found, err := j.Outline(ctx, id)
+	if !found {
+		return run, false, err
+	}
+	return run, true, j.loadRunFiles(ctx, run)
+}
+
+// Outline reads a run back without its files' bytes.
+func (j *Journal) Outline(ctx context.Context, id string) (Run, bool, error) {
 	runs, err := j.read(ctx, `r.id = ?`, id)
 	if err != nil || len(runs) == 0 {
 		return Run{}, false, err
 	}
-	return runs[0], true, j.loadRunFiles(ctx, runs[0])
+	return runs[0], true, nil
+}
+
+// FileData returns the bytes of one of a run's files, which it reads unless the file has them.
+func (j *Journal) FileData(ctx context.Context, run string, file chat.File) ([]byte, error) {
+	if len(file.Data) == file.Size {
+		return file.Data, nil
+	}
+	err := j.loadFiles(ctx, run, []*chat.File{&file})
+	if err == nil && len(file.Data) != file.Size {
+		return nil, fault.New(fault.NotFound, "run %s has been deleted", run)
+	}
+	return file.Data, err
 }
 
 // Key qualifies an idempotency key, so that no two callers' keys meet. An empty one stays empty.

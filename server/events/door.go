@@ -109,7 +109,7 @@ func (d *Door) follow(ctx context.Context, run, after string) (*teller, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := d.Engine.Find(ctx, access.From(ctx), run)
+	r, err := d.Engine.FindOutline(ctx, access.From(ctx), run)
 	if err != nil {
 		return nil, err
 	}

@@ -129,7 +129,7 @@ func (d *Door) serveDecision(c *echo.Context) error {
 
 func (d *Door) serveFile(c *echo.Context) error {
 	ctx := c.Request().Context()
-	r, err := d.Engine.Find(ctx, access.From(ctx), c.Param("id"))
+	r, err := d.Engine.FindOutline(ctx, access.From(ctx), c.Param("id"))
 	if err != nil {
 		return err
 	}
@@ -139,12 +139,16 @@ func (d *Door) serveFile(c *echo.Context) error {
 	if at < 0 {
 		return fault.New(fault.NotFound, "run %s has no such file: use the url of one of its file events", run.ID)
 	}
+	data, err := d.Engine.Journal.FileData(ctx, run.ID, files[at])
+	if err != nil {
+		return err
+	}
 	// The model wrote the file, so a browser must not run it as a page of this origin.
 	file, header := files[at], c.Response().Header()
 	header.Set("Content-Type", file.MediaType)
 	header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(file.Name)}))
 	header.Set("Content-Security-Policy", "sandbox")
 	header.Set("X-Content-Type-Options", "nosniff")
-	http.ServeContent(c.Response(), c.Request(), "", time.Time{}, bytes.NewReader(file.Data))
+	http.ServeContent(c.Response(), c.Request(), "", time.Time{}, bytes.NewReader(data))
 	return nil
 }
