@@ -55,12 +55,13 @@ func (d *Door) listSessions(ctx context.Context, in *struct {
 	Paging
 	Owner string `query:"owner"`
 	Name  string `query:"name"`
+	IDEnd string `query:"id_end" doc:"Only sessions whose id ends with this."`
 },
 ) (*answer[page[Session]], error) {
 	if err := checkOwner(ctx, in.Owner); err != nil {
 		return nil, err
 	}
-	found, next, err := d.Engine.Journal.Sessions(ctx, memory.SessionFilter{Owner: in.Owner, Name: in.Name}, in.Cursor, in.Limit)
+	found, next, err := d.Engine.Journal.Sessions(ctx, memory.SessionFilter{Owner: in.Owner, Name: in.Name, IDEnd: in.IDEnd}, in.Cursor, in.Limit)
 	d.Engine.StartTopics(found)
 	items := make([]Session, len(found))
 	for i, s := range found {
@@ -85,8 +86,12 @@ type transcript struct {
 	Messages []memory.Line `json:"messages"`
 }
 
-func (d *Door) getSession(ctx context.Context, in *byID) (*answer[transcript], error) {
-	s, lines, err := d.Engine.Transcript(ctx, access.From(ctx), in.ID)
+func (d *Door) getSession(ctx context.Context, in *struct {
+	ID   string `path:"id"`
+	Last int    `query:"last" minimum:"1" doc:"Only the messages of this many turns, from the end."`
+},
+) (*answer[transcript], error) {
+	s, lines, err := d.Engine.Transcript(ctx, access.From(ctx), in.ID, in.Last)
 	shown, err := d.showSession(ctx, s, err)
 	return reply(transcript{shown, lines}, err)
 }

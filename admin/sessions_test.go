@@ -249,3 +249,14 @@ func TestARunShowsItsUsageStepsAndFiles(t *testing.T) {
 	}
 	a.Admin.Must(422, "GET", "/admin/runs?state=done", nil)
 }
+
+func TestASessionIsFoundWithoutReadingEverything(t *testing.T) {
+	a := ct.Start(t, ct.Options{})
+	for _, id := range []string{"één-abc", "abc-two", "bc", "één-abc"} {
+		a.Send(ct.Message{Text: "To " + id, Context: id})
+	}
+	ct.Equal(t, "by the id's end", a.Admin.Must(200, "GET", "/admin/sessions?id_end=%C3%A9n-abc", nil).Get("items.#.id").Raw, `["één-abc"]`)
+	ct.Equal(t, "by an end that is longer than an id", a.Admin.Must(200, "GET", "/admin/sessions?id_end=abc", nil).Get("items.#").Int(), 1)
+	last := a.Admin.Must(200, "GET", "/admin/sessions/%C3%A9%C3%A9n-abc?last=1", nil)
+	ct.Equal(t, "its turns, and the last one's messages", last.Get("[turns,messages.#]").Raw, "[2,2]")
+}

@@ -2519,6 +2519,8 @@ type ListSessionsOptions struct {
 	Limit int64
 	Owner string
 	Name  string
+	// Only sessions whose id ends with this.
+	IDEnd string
 }
 
 // ListSessions calls GET /admin/sessions: list sessions, the latest active first.
@@ -2529,6 +2531,7 @@ func (c *Client) ListSessions(ctx context.Context, options *ListSessionsOptions)
 		r = r.withQuery("limit", options.Limit)
 		r = r.withQuery("owner", options.Owner)
 		r = r.withQuery("name", options.Name)
+		r = r.withQuery("id_end", options.IDEnd)
 	}
 	return call[SessionPage](ctx, c, r)
 }
@@ -2554,9 +2557,18 @@ func (c *Client) DeleteSession(ctx context.Context, id string) error {
 	return c.copy(ctx, r, io.Discard)
 }
 
+// GetSessionOptions are the optional inputs of [Client.GetSession].
+type GetSessionOptions struct {
+	// Only the messages of this many turns, from the end.
+	Last int64
+}
+
 // GetSession calls GET /admin/sessions/{id}: read a session with its messages.
-func (c *Client) GetSession(ctx context.Context, id string) (Transcript, error) {
+func (c *Client) GetSession(ctx context.Context, id string, options *GetSessionOptions) (Transcript, error) {
 	r := request{method: "GET", path: "/admin/sessions/" + url.PathEscape(id)}
+	if options != nil {
+		r = r.withQuery("last", options.Last)
+	}
 	return call[Transcript](ctx, c, r)
 }
 

@@ -9,12 +9,13 @@ import (
 	"github.com/cast-runtime/cast/memory/notes"
 )
 
-// Transcript returns a session and its messages so far, for a person to read.
-func (e *Engine) Transcript(ctx context.Context, caller access.Principal, id string) (s memory.Session, lines []memory.Line, err error) {
+// Transcript returns a session and its messages so far, for a person to read. Unless last is 0, they are those of
+// that many turns, from the end.
+func (e *Engine) Transcript(ctx context.Context, caller access.Principal, id string, last int) (s memory.Session, lines []memory.Line, err error) {
 	if s, err = e.FindSession(ctx, caller, id); err != nil {
 		return s, nil, err
 	}
-	runs, err := e.Journal.SessionRuns(ctx, id, false)
+	runs, err := e.Journal.LastRuns(ctx, id, last)
 	for _, run := range runs {
 		said := run.Lines()
 		if said == nil { // its turn has not come, or never did

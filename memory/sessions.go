@@ -3,13 +3,14 @@ package memory
 import (
 	"context"
 	"time"
+	"unicode/utf8"
 
 	"github.com/cast-runtime/cast/internal/audit"
 	"github.com/cast-runtime/cast/internal/db"
 )
 
 // SessionFilter picks sessions. A field that is left empty does not narrow the choice.
-type SessionFilter struct{ Owner, Name string }
+type SessionFilter struct{ Owner, Name, IDEnd string }
 
 // Sessions returns up to limit sessions, the latest active first, and the cursor of the next page if there is one.
 func (j *Journal) Sessions(ctx context.Context, filter SessionFilter, cursor string, limit int) (page []Session, next string, err error) {
@@ -18,6 +19,9 @@ func (j *Journal) Sessions(ctx context.Context, filter SessionFilter, cursor str
 	if filter.Name != "" {
 		// The second test lets the database use the index that holds only named sessions.
 		condition, args = condition+" AND name = ? AND name <> ''", append(args, filter.Name)
+	}
+	if filter.IDEnd != "" {
+		condition, args = condition+" AND substr(id, length(id) + 1 - ?) = ?", append(args, utf8.RuneCountInString(filter.IDEnd), filter.IDEnd)
 	}
 	if cursor != "" {
 		at, id, err := parseCursor(cursor)

@@ -36,7 +36,7 @@ func readSession(w *world, turns int) job {
 		api:     byHTTP("GET", "/admin/sessions/"+w.session, nil),
 		cli:     byCLI("session", "show", w.session),
 		console: opening("chat/"+w.session, ".turn"),
-		goSDK:   byGo(func(ctx context.Context, c *client.Client) (any, error) { return c.GetSession(ctx, w.session) }),
+		goSDK:   byGo(func(ctx context.Context, c *client.Client) (any, error) { return c.GetSession(ctx, w.session, nil) }),
 		tsSDK:   byTS("admin.getSession(%q)", w.session),
 	}}
 }
@@ -306,7 +306,7 @@ func findSession(*world, int) job {
 		api:     byHTTP("GET", "/admin/sessions/"+id, nil),
 		cli:     byCLI("session", "show", id[len(id)-8:]),
 		console: opening("chat/"+id, ".turn"),
-		goSDK:   byGo(func(ctx context.Context, c *client.Client) (any, error) { return c.GetSession(ctx, id) }),
+		goSDK:   byGo(func(ctx context.Context, c *client.Client) (any, error) { return c.GetSession(ctx, id, nil) }),
 		tsSDK:   byTS("admin.getSession(%q)", id),
 	}}
 }

@@ -42,7 +42,7 @@ func (a *app) listSessionsCommand() *cobra.Command {
 	cmd := a.spanningCommand("list [AGENT]", "List conversations, the latest first", func(ctx context.Context, each visitor) error {
 		var sessions []agentSession
 		err := each(func(t *target) error {
-			found, err := first(int(limit), sessionPages(ctx, t, ""))
+			found, err := first(int(limit), sessionPages(ctx, t, client.ListSessionsOptions{}))
 			for _, s := range found {
 				sessions = append(sessions, agentSession{Agent: t.name, Session: s})
 			}
@@ -82,7 +82,7 @@ func (a *app) resumeSession(ctx context.Context, t *target, s client.Session, _ 
 }
 
 func (a *app) showSession(ctx context.Context, t *target, s client.Session, _ []string) error {
-	transcript, err := t.GetSession(ctx, s.ID)
+	transcript, err := t.GetSession(ctx, s.ID, nil)
 	if err != nil {
 		return err
 	}

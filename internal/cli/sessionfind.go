@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -66,18 +65,19 @@ func (a *app) agentOfSession(ctx context.Context, typed string) (name string, _ 
 	return name, err
 }
 
-func sessionPages(ctx context.Context, t *target, name string) func(string) (client.SessionPage, error) {
+func sessionPages(ctx context.Context, t *target, filter client.ListSessionsOptions) func(string) (client.SessionPage, error) {
 	return func(cursor string) (client.SessionPage, error) {
-		return t.ListSessions(ctx, &client.ListSessionsOptions{Cursor: cursor, Name: name})
+		filter.Cursor = cursor
+		return t.ListSessions(ctx, &filter)
 	}
 }
 
-// findSessions tries the id, the name and then the id's end, which alone takes reading the whole list.
+// findSessions tries the id, the name and then the id's end.
 func findSessions(ctx context.Context, t *target, typed string) ([]client.Session, error) {
 	if typed == "" {
 		return nil, nil
 	}
-	switch s, err := t.GetSession(ctx, typed); {
+	switch s, err := t.GetSession(ctx, typed, &client.GetSessionOptions{Last: 1}); {
 	case err == nil:
 		return []client.Session{{
 			ID: s.ID, Name: s.Name, Topic: s.Topic, Title: s.Title, Owner: s.Owner, User: s.User,
@@ -88,11 +88,10 @@ func findSessions(ctx context.Context, t *target, typed string) ([]client.Sessio
 	case !hasStatus(err, http.StatusNotFound):
 		return nil, err
 	}
-	if named, err := all(sessionPages(ctx, t, typed)); err != nil || len(named) > 0 || !mayBeID(typed) {
+	if named, err := all(sessionPages(ctx, t, client.ListSessionsOptions{Name: typed})); err != nil || len(named) > 0 || !mayBeID(typed) {
 		return named, err
 	}
-	sessions, err := all(sessionPages(ctx, t, ""))
-	return slices.DeleteFunc(sessions, func(s client.Session) bool { return !isID(s.ID, typed) }), err
+	return all(sessionPages(ctx, t, client.ListSessionsOptions{IDEnd: typed}))
 }
 
 // sessionToGoOn returns the id of the session that was meant or, if there is none, the id for a new one.

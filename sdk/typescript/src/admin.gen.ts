@@ -1548,11 +1548,18 @@ export interface ListSessionsOptions extends CallOptions {
   limit?: number;
   owner?: string;
   name?: string;
+  /** Only sessions whose id ends with this. */
+  id_end?: string;
 }
 
 export interface ImportSessionOptions extends CallOptions {
   /** As when starting a session. */
   owner?: string;
+}
+
+export interface GetSessionOptions extends CallOptions {
+  /** Only the messages of this many turns, from the end. */
+  last?: number;
 }
 
 export interface SaveScenarioOptions extends CallOptions {
@@ -2133,7 +2140,7 @@ export class Admin {
 
   /** List sessions, the latest active first. */
   async listSessions(options: ListSessionsOptions = {}): Promise<SessionPage> {
-    return this.transport.json({ method: "GET", path: `/admin/sessions`, query: { "cursor": options.cursor, "limit": options.limit, "owner": options.owner, "name": options.name }, signal: options.signal });
+    return this.transport.json({ method: "GET", path: `/admin/sessions`, query: { "cursor": options.cursor, "limit": options.limit, "owner": options.owner, "name": options.name, "id_end": options.id_end }, signal: options.signal });
   }
 
   /** Make a session from an export. */
@@ -2147,8 +2154,8 @@ export class Admin {
   }
 
   /** Read a session with its messages. */
-  async getSession(id: string, options: CallOptions = {}): Promise<Transcript> {
-    return this.transport.json({ method: "GET", path: `/admin/sessions/${segment(id)}`, signal: options.signal });
+  async getSession(id: string, options: GetSessionOptions = {}): Promise<Transcript> {
+    return this.transport.json({ method: "GET", path: `/admin/sessions/${segment(id)}`, query: { "last": options.last }, signal: options.signal });
   }
 
   /** Rename a session. */
