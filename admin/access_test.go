@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
+	"github.com/cast-runtime/cast/internal/dbtest"
 	"github.com/cast-runtime/cast/internal/fakemodel"
 )
 
@@ -31,8 +32,11 @@ func lastRequest(a *ct.Agent) *fakemodel.Request {
 	return requests[len(requests)-1]
 }
 
-// stored is every byte that the database has written.
+// stored is every byte that the database has written or, on PostgreSQL, that it holds.
 func stored(a *ct.Agent) (all string) {
+	if dbtest.OnPostgres() {
+		return string(unpackBackup(a.T, takeBackup(a))[0].data)
+	}
 	files, _ := filepath.Glob(filepath.Join(a.DataDir, "cast.db*"))
 	for _, file := range files {
 		data, _ := os.ReadFile(file)
@@ -130,21 +134,26 @@ func TestAPastedSecretGoesNoFurther(t *testing.T) {
 	const stored = "the-crm-key-0123"
 	a := ct.Start(t, ct.Options{})
 	a.Admin.Must(201, "POST", "/admin/releases", ct.Object{"version": "1.0"})
-	a.Admin.Must(201, "POST", "/admin/git/init", nil)
+	routes := []string{"GET /agent", "GET /files/ci.sh", "GET /diff", "GET /snapshots", "GET /audit", "POST /releases/1.0/restore?dry_run=true"}
+	if !dbtest.OnPostgres() {
+		a.Admin.Must(201, "POST", "/admin/git/init", nil)
+		routes = append(routes, "GET /git/diff")
+	}
 	a.Admin.Must(204, "PUT", "/admin/secrets/CRM_KEY", stored)
 	a.Admin.Must(200, "POST", "/admin/edit?summary="+stored, ct.Object{
 		"patch": ct.Object{"description": stored}, "files": ct.Object{"ci.sh": "TOKEN=" + ct.AdminToken},
 	})
 	_, reader := mint(a, "reader", "read", "deploy")
-	for _, route := range []string{
-		"GET /agent", "GET /files/ci.sh", "GET /diff", "GET /git/diff", "GET /snapshots", "GET /audit", "POST /releases/1.0/restore?dry_run=true",
-	} {
+	for _, route := range routes {
 		method, path, _ := strings.Cut(route, " ")
 		body := reader.Must(200, method, "/admin"+path, nil).Body
 		ct.Lacks(t, route, body, stored, ct.AdminToken)
 		ct.Contains(t, route, body, "[secret]")
 	}
 	ct.Equal(t, "for one who may write it back", a.Admin.Must(200, "GET", "/admin/files/ci.sh", nil).Body, "TOKEN="+ct.AdminToken)
+	if dbtest.OnPostgres() { // which has no repository
+		return
+	}
 	refusal := a.Admin.Must(422, "POST", "/admin/git/commit", ct.Object{"message": "All", "all": true})
 	ct.Equal(t, "not committed", refusal.Get("errors.#.file").Raw, `["agent.yaml","ci.sh"]`)
 }

@@ -1,26 +1,43 @@
 package admin_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
 	"github.com/cast-runtime/cast/internal/db"
+	"github.com/cast-runtime/cast/internal/dbtest"
 )
+
+// openStopped opens the database of a server that is not running.
+func openStopped(t testing.TB, a *ct.Agent) *db.DB {
+	if dbtest.OnPostgres() {
+		return dbtest.Connect(t, a.Env["DATABASE_URL"])
+	}
+	database, err := db.Open(a.DataDir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return database
+}
 
 // storeRuns gives an agent n runs. Run i, from 1, takes i ms and ends i*apart after start. Every tenth fails.
 func storeRuns(t testing.TB, n int, start time.Time, apart time.Duration) *ct.Agent {
 	a := ct.Start(t, ct.Options{})
 	a.Stop()
-	database, err := db.Open(a.DataDir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	err = database.Write(func(tx *db.Tx) error {
-		return tx.Exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?1)
-			INSERT INTO runs (id, session_id, turn, owner, revision, state, created_at, updated_at, input_tokens, output_tokens, cost, unpriced)
-			SELECT printf('%036d', i), printf('%036d', i), 1, 'owner', printf('%064d', 0), IIF(i % 10, 'completed', 'failed'),
-				?2 + i * ?3 - i * 1000, ?2 + i * ?3, 10, 10, 0.25, i = 3 FROM n`, n, start.UnixMicro(), apart.Microseconds())
+	database := openStopped(t, a)
+	err := database.Write(func(tx *db.Tx) (err error) {
+		for i := 1; i <= n && err == nil; i++ {
+			id, state, ended := fmt.Sprintf("%036d", i), "completed", start.Add(time.Duration(i)*apart).UnixMicro()
+			if i%10 == 0 {
+				state = "failed"
+			}
+			err = tx.Exec(`INSERT INTO runs (id, session_id, turn, owner, revision, state, created_at, updated_at, input_tokens, output_tokens, cost, unpriced)
+				VALUES (?, ?, 1, 'owner', ?, ?, ?, ?, 10, 10, 0.25, ?)`, id, id, strings.Repeat("0", 64), state, ended-int64(i)*1000, ended, i == 3)
+		}
+		return err
 	})
 	if closed := database.Close(); err != nil || closed != nil {
 		t.Fatal(err, closed)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/cast-runtime/cast/agent"
 	ct "github.com/cast-runtime/cast/internal/casttest"
+	"github.com/cast-runtime/cast/internal/dbtest"
 	"github.com/cast-runtime/cast/internal/fakemodel"
 )
 
@@ -41,12 +42,20 @@ func revisionOf(a *ct.Agent) string {
 	return a.Admin.Must(200, "GET", "/admin/agent", nil).Get("revision").Str
 }
 
+// checkFolder fails unless the agent's folder shows a revision. Replicas do not use theirs.
+func checkFolder(a *ct.Agent, revision string) {
+	a.T.Helper()
+	if onDisk, _ := agent.ReadDir(a.Dir); !dbtest.OnPostgres() {
+		ct.Equal(a.T, "the folder", onDisk.Revision(), revision)
+	}
+}
+
 type archived struct {
 	tar.Header
 	data []byte
 }
 
-func unpackBackup(t *testing.T, backup string) (files []archived) {
+func unpackBackup(t testing.TB, backup string) (files []archived) {
 	plain, err := gzip.NewReader(strings.NewReader(backup))
 	if err != nil {
 		t.Fatal(err)
@@ -97,18 +106,20 @@ func TestABackupMovesTheWholeAgent(t *testing.T) {
 	backup := takeBackup(source)
 
 	key, _ := os.ReadFile(filepath.Join(source.DataDir, "secret.key"))
+	if dbtest.OnPostgres() {
+		key = []byte(ct.SecretKey)
+	}
 	for _, file := range unpackBackup(t, backup) {
 		ct.Lacks(t, file.Name, string(file.data), string(key[:64]), "the-crm-key-0123", customer.Token, ct.AdminToken, ct.AuthToken, ct.ModelKey)
 	}
 
-	target := startFresh(t, ct.Options{Script: ct.Obedient})
+	target := startFresh(t, ct.Options{Script: ct.Obedient, Env: map[string]string{"CAST_SECRET_KEY": strings.Repeat("7a", 32)}})
 	report := target.Admin.Must(200, "PUT", "/admin/backup", backup)
 	ct.Equal(t, "unreadable", report.Get("unreadable_secrets").Raw, `["CRM_KEY"]`)
 	ct.Equal(t, "reported revision", report.Get("revision").Str, revisionOf(source))
 	for range 2 {
 		ct.Equal(t, "revision", revisionOf(target), revisionOf(source))
-		onDisk, _ := agent.ReadDir(target.Dir)
-		ct.Equal(t, "the folder", onDisk.Revision(), revisionOf(source))
+		checkFolder(target, revisionOf(source))
 		for _, path := range []string{"/admin/snapshots", "/admin/tokens", "/admin/runs/" + first.ID} {
 			ct.Equal(t, path, target.Admin.Must(200, "GET", path, nil).Body, source.Admin.Must(200, "GET", path, nil).Body)
 		}
@@ -134,7 +145,11 @@ func TestARestoreDestroysNothingUnlessForced(t *testing.T) {
 		"sessions":  func(a *ct.Agent) { a.Say("hi") },
 		"secrets":   func(a *ct.Agent) { a.Admin.Must(204, "PUT", "/admin/secrets/A", "b") },
 		"snapshots": func(a *ct.Agent) { a.Admin.Must(200, "PUT", "/admin/files/instructions.md", "Mine.") },
-		"notes":     func(a *ct.Agent) { ct.WriteFiles(t, a.Dir, map[string]string{"memory/notes.md": "- Mine.\n"}) },
+		"notes": func(a *ct.Agent) {
+			if ct.WriteFiles(t, a.Dir, map[string]string{"memory/notes.md": "- Mine.\n"}); dbtest.OnPostgres() {
+				a.Admin.Must(201, "POST", "/admin/memory", ct.Object{"text": "Mine."})
+			}
+		},
 	} {
 		target := startFresh(t, ct.Options{})
 		use(target)
@@ -157,8 +172,10 @@ func TestARestoreDestroysNothingUnlessForced(t *testing.T) {
 	target.Send(ct.Message{Text: "What is the old secret?", Context: "shared-id"})
 	ct.Equal(t, "history", historyOf(target), "from the source|Hello.|What is the old secret?")
 	ct.Equal(t, "workspaces", len(workspaces(target)), 0)
-	onDisk, _ := agent.ReadDir(target.Dir)
-	ct.Equal(t, "the folder", onDisk.Revision(), revisionOf(source))
+	checkFolder(target, revisionOf(source))
+	if dbtest.OnPostgres() { // the folder still has it
+		return
+	}
 	ct.Equal(t, "the replaced definition", target.Admin.Must(200, "GET", "/admin/snapshots", nil).Get(`items.#(kind=="aside").revision`).Str, own)
 }
 
@@ -233,7 +250,7 @@ func TestABadBackupChangesNothing(t *testing.T) {
 	ct.Contains(t, "a broken reference", a.Admin.Must(422, "PUT", "/admin/backup?force=true", orphan).Body, "nothing was changed")
 
 	ct.Contains(t, "the session", a.Send(ct.Message{Text: `read {"path":"a"}`, Context: task.Context}).Text, "still here")
-	for _, dir := range []string{outside, filepath.Join(a.DataDir, "scratch")} {
+	for _, dir := range []string{outside, filepath.Join(a.DataDir, "scratch"), filepath.Join(sharedDir(a), "scratch")} {
 		left, _ := os.ReadDir(dir)
 		ct.Equal(t, "files in "+dir, len(left), 0)
 	}
@@ -320,9 +337,8 @@ func TestAKillDuringARestoreLeavesOneAgentWhole(t *testing.T) {
 		if <-acknowledged {
 			ct.Equal(t, "after an acknowledged restore", who, other)
 		}
-		onDisk, _ := agent.ReadDir(a.Dir)
-		ct.Equal(t, "the folder", onDisk.Revision(), revisionOf(a))
-		ct.Equal(t, "files", len(onDisk), 3)
+		checkFolder(a, revisionOf(a))
+		ct.Equal(t, "files", a.Admin.Must(200, "GET", "/admin/files", nil).Get("items.#").Int(), 3)
 		ct.Contains(t, "the workspace", a.Send(ct.Message{Text: look, Context: "s"}).Text, who)
 		ct.Contains(t, "the history", lastRequest(a).Messages[0].Text, who)
 	}

@@ -2,6 +2,7 @@ package admin_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"image"
 	"image/png"
@@ -25,8 +26,11 @@ func historyOf(a *ct.Agent) string {
 	return strings.Join(texts, "|")
 }
 
+// sharedDir is the folder that has the workspaces.
+func sharedDir(a *ct.Agent) string { return cmp.Or(a.Env["CAST_SHARED_PATH"], a.DataDir) }
+
 func workspaces(a *ct.Agent) []os.DirEntry {
-	entries, _ := os.ReadDir(filepath.Join(a.DataDir, "workspaces"))
+	entries, _ := os.ReadDir(filepath.Join(sharedDir(a), "workspaces"))
 	return entries
 }
 
@@ -147,7 +151,7 @@ func TestDeletingASessionEndsItsRunsAndLeavesNothing(t *testing.T) {
 	a.Submit(ct.Message{Text: "queued", Context: "busy"})
 	a.Send(ct.Message{Text: `write {"path":"a","content":"b"}`, Context: "parked"})
 	ct.Eventually(t, "the command runs", func() bool {
-		found, _ := filepath.Glob(filepath.Join(a.DataDir, "workspaces/*/started"))
+		found, _ := filepath.Glob(filepath.Join(sharedDir(a), "workspaces/*/started"))
 		return found != nil
 	})
 	a.Admin.Must(204, "DELETE", "/admin/sessions/busy", nil)
