@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/cast-runtime/cast/internal/casttest"
+	"github.com/cast-runtime/cast/internal/dbtest"
 	"github.com/cast-runtime/cast/internal/fakemodel"
 	"github.com/cast-runtime/cast/internal/imagetest"
 )
@@ -59,6 +60,9 @@ func newMachine(t *testing.T, network bool) *machine {
 	m.preamble = fmt.Sprintf("root=%s home=%s agent=%s data=%[3]s/.cast port=%s udp=%s shared=%s server=$(cut -d' ' -f4 /proc/$PPID/stat)\n",
 		root, m.home, m.agent, tcp, udp, shared)
 	m.env = map[string]string{"HOME": m.home, "CAST_AGENT_PATH": m.agent, "CAST_DATA_PATH": ""}
+	if dbtest.OnPostgres() { // some attempts climb from the workspace to the data folder
+		m.env["CAST_SHARED_PATH"] = m.agent + "/.cast"
+	}
 	return m
 }
 

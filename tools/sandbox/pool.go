@@ -200,7 +200,7 @@ const restarted = "the server was restarted"
 const closeTimeout = 5 * time.Second
 
 // Close removes this server's machines, once no command is running. No file is lost, since a machine has only a
-// copy. A replica leaves those of unfinished runs to the one that goes on with them.
+// copy. A replica leaves those of unfinished runs to the one that goes on with them, unless it is the last.
 func (p *Pool) Close() {
 	p.mu.Lock()
 	var places []owned
@@ -212,11 +212,16 @@ func (p *Pool) Close() {
 	p.watchers.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
+	hasHeir := p.DB.Shared()
+	if hasHeir && places != nil {
+		alive, _, _ := db.One(ctx, p.DB, db.Column[int], `SELECT count(*) FROM live_replicas`) // in doubt, they stay
+		hasHeir = alive != 1
+	}
 	err := p.each(ctx, places, func(s *slot) error {
 		if !s.isOurs() {
 			return nil
 		}
-		if p.DB.Shared() && s.Usable {
+		if hasHeir && s.Usable {
 			if busy, err := p.BusyAnywhere(ctx, s.session); busy || err != nil {
 				return err
 			}

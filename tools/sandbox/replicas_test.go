@@ -5,10 +5,12 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/cast-runtime/cast/engine"
 	"github.com/cast-runtime/cast/internal/casttest"
 	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/dbtest"
@@ -113,6 +115,20 @@ func TestASetUpThatWouldLoseFilesIsRefused(t *testing.T) {
 	b.Start()
 }
 
+func TestTheSharedFolderCannotBeOpenedToCommands(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("commands are confined only on Linux")
+	}
+	root := t.TempDir()
+	casttest.WriteFiles(t, root, map[string]string{"beside": "open\n"})
+	c := open(t, "local").start(t, "paths: {read: ["+root+"]}", casttest.Options{Config: shell, Env: map[string]string{"CAST_SHARED_PATH": root + "/shared"}})
+	c.do(bash(leaveMarks))
+	theirs := filepath.Join(root, "shared", engine.Workspaces, engine.FolderName(c.session), "a")
+	c.session = "other"
+	c.says(bash("cat "+root+"/beside "+theirs), "open", "Permission denied")
+}
+
 func TestNoFileIsLostWithAReplica(t *testing.T) {
 	t.Parallel()
 	a, b := open(t, "e2b").replicas(t, "", false, casttest.Options{Config: asking + "composite: {}\n", Binary: true, Script: inSteps})
@@ -196,7 +212,7 @@ func TestAStoredWorkspaceIsRewrittenAndBackedUp(t *testing.T) {
 
 	// The backup has the workspace, which a server on SQLite then keeps as a folder.
 	backup := a.Admin.Must(200, http.MethodGet, "/admin/backup", nil).Body
-	alone := a.backend.start(t, "", casttest.Options{Config: shell})
+	alone := a.start(t, "", casttest.Options{Config: shell})
 	alone.Admin.Must(200, http.MethodPut, "/admin/backup?force=true", []byte(backup))
 	alone.says(bash("sha256sum -c sum"), "a: OK")
 }
