@@ -1,11 +1,13 @@
 package engine_test
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -50,7 +52,7 @@ func working(command string) func(string, *fakemodel.Request) fakemodel.Reply {
 
 func awaitNoCopies(t *testing.T, agent *ct.Agent) {
 	ct.Eventually(t, "the copies go", func() bool {
-		left, _ := os.ReadDir(filepath.Join(agent.DataDir, "branches"))
+		left, _ := os.ReadDir(filepath.Join(cmp.Or(agent.Env["CAST_SHARED_PATH"], agent.DataDir), "branches"))
 		return len(left) == 0
 	})
 }
@@ -75,6 +77,7 @@ func TestOnlyTheWinnersAnswerAndFilesEnterTheSession(t *testing.T) {
 	}
 	ct.Equal(t, "artifacts", len(eventsOf(events, "file")), 2)
 	files, _ := filepath.Glob(agent.Workspace + "/*")
+	files = slices.DeleteFunc(files, func(name string) bool { return strings.Contains(name, "/.cast-volume-") })
 	ct.Equal(t, "the files", strings.ReplaceAll(fmt.Sprint(files), agent.Workspace+"/", ""), "[gone-a kept log made-b]")
 	ct.Equal(t, "the log", readFile(agent, "log"), "base\nb\n")
 	ct.Equal(t, "what the judge saw", gjson.Get(agent.Model.Requests()[6].LastUser(), "[task,answers.#.answer]").Raw, `["Try it.",["From a","From b","From c"]]`)

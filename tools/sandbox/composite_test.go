@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"cmp"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -68,7 +69,7 @@ func TestSpawnedSandboxes(t *testing.T) {
 		casttest.Equal(t, "machines after a stop", b.count(t), 0)
 		c.Start()
 		casttest.Equal(t, "the file outlasted the stop", strings.HasSuffix(c.approve(waiting).Text, "\nkept"), true)
-		left, _ := os.ReadDir(filepath.Join(c.DataDir, "spawns"))
+		left, _ := os.ReadDir(filepath.Join(cmp.Or(c.Env["CAST_SHARED_PATH"], c.DataDir), "spawns"))
 		casttest.Equal(t, "machines and folders left", b.count(t)+len(left), 0)
 	})
 }
