@@ -80,9 +80,8 @@ type Engine struct {
 	// trial is set on the engine that a [Trial] runs on.
 	trial *Trial
 	// asides are the goroutines of [Engine.aside].
-	asides     sync.WaitGroup
-	reflecting sync.Once
-	naming     naming
+	asides sync.WaitGroup
+	naming naming
 	// loadRevision is what [Engine.Recover] was given.
 	loadRevision func(ctx context.Context, revision string) (*agent.Definition, error)
 	// stopSweeping and stopHearing end what [Engine.joinReplicas] began.
