@@ -99,6 +99,9 @@ func TestABackupGoesToPostgresAndBack(t *testing.T) {
 
 	move := func(from *ct.Agent, to []*ct.Agent, stop string) {
 		t.Helper()
+		ct.Eventually(t, "the sessions have their topics", func() bool {
+			return !from.Admin.Must(200, "GET", "/admin/sessions", nil).Get(`items.#(topic=="")`).Exists()
+		})
 		report := to[0].Admin.Must(200, "PUT", "/admin/backup", takeBackup(from))
 		ct.Equal(t, "unreadable", report.Get("unreadable_secrets").Raw, "[]")
 		everywhere(to, "/admin/agent", revisionOf(from))

@@ -65,8 +65,8 @@ type State struct {
 // State never waits for a change in progress.
 func (c *Control) State() *State { return c.state.Load() }
 
-// current is the state once the latest edits have been taken up.
-func (c *Control) current(ctx context.Context) (*State, error) {
+// Current is the state once the latest edits have been taken up.
+func (c *Control) Current(ctx context.Context) (*State, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	err := c.catchUp(context.WithoutCancel(ctx))
@@ -112,7 +112,7 @@ func (c *Control) Candidate(ctx context.Context, ref string) (*agent.Definition,
 		}
 		return agent.Load(tree)
 	}
-	state, err := c.current(ctx)
+	state, err := c.Current(ctx)
 	if err == nil && state.Rejected != nil {
 		err = state.Rejected
 	}

@@ -31,7 +31,7 @@ func (c *Control) inRepo(ctx context.Context, do func(*git.Repo, agent.Tree) err
 	c.repository.Lock()
 	defer c.repository.Unlock()
 	defer owner.InheritAll(c.Dir, ".git")
-	state, err := c.current(ctx)
+	state, err := c.Current(ctx)
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func (c *Control) keepUp() (stop func()) {
 		if c.Engine.Draining() {
 			return nil
 		}
-		_, err := c.current(ctx)
+		_, err := c.Current(ctx)
 		return err
 	})
 }

@@ -43,8 +43,11 @@ func (i *Installer) Import(ctx context.Context, terms control.Terms, program str
 	case len(entries) > maxImports:
 		return nil, control.Outcome{}, fault.New(fault.TooLarge, "the file has more than %d MCP servers", maxImports)
 	}
-	i.mu.Lock()
-	defer i.mu.Unlock()
+	turn, err := i.takeTurn(ctx)
+	if err != nil {
+		return nil, control.Outcome{}, err
+	}
+	defer turn.Release()
 	head, taken, all := i.Control.State().Definition, map[string]bool{}, addition{files: map[string][]byte{}, values: map[string]string{}}
 	if all.leftovers, err = i.leftovers(ctx, head); err != nil {
 		return nil, control.Outcome{}, err

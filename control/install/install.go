@@ -11,11 +11,11 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/control"
 	"github.com/cast-runtime/cast/internal/access"
+	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/secrets"
 	"github.com/cast-runtime/cast/internal/spec"
 )
@@ -24,9 +24,20 @@ import (
 type Installer struct {
 	Control  *control.Control
 	Registry Registry
+}
 
-	// mu keeps two changes from giving one name to two secrets.
-	mu sync.Mutex
+// takeTurn keeps two changes, on any replicas, from giving one name to two secrets.
+func (i *Installer) takeTurn(ctx context.Context) (*db.Lease, error) {
+	turn, err := i.Control.DB.Lock(ctx, "install")
+	if err != nil {
+		return nil, err
+	}
+	_, err = i.Control.Current(ctx)
+	if err = errors.Join(err, i.vault().Reload(ctx)); err != nil {
+		turn.Release()
+		return nil, err
+	}
+	return turn, nil
 }
 
 func (i *Installer) vault() *secrets.Vault { return i.Control.Engine.Secrets }
@@ -39,7 +50,7 @@ type addition struct {
 }
 
 // add stores the secrets and then makes the edit, so that no server starts without them. It takes them back if
-// the edit fails. The caller holds i.mu.
+// the edit fails. The caller has the turn.
 func (i *Installer) add(ctx context.Context, terms control.Terms, action, summary string, a addition) (outcome control.Outcome, err error) {
 	ctx, actor := context.WithoutCancel(ctx), access.From(ctx).Name
 	var stored []string

@@ -56,8 +56,11 @@ func (i *Installer) Install(ctx context.Context, terms control.Terms, request Re
 	if err != nil {
 		return control.Outcome{}, err
 	}
-	i.mu.Lock()
-	defer i.mu.Unlock()
+	turn, err := i.takeTurn(ctx)
+	if err != nil {
+		return control.Outcome{}, err
+	}
+	defer turn.Release()
 	plan, err := i.plan(ctx, e, request)
 	switch {
 	case err != nil:
