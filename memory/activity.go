@@ -2,7 +2,9 @@ package memory
 
 import (
 	"context"
+	"math"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -23,10 +25,10 @@ type Activity struct {
 // Activity sums up the runs in each of n steps of time from since, and in all of them together.
 func (j *Journal) Activity(ctx context.Context, since time.Time, step time.Duration, n int) (steps []Activity, total Activity, err error) {
 	steps = make([]Activity, n)
-	var all []time.Duration
+	sorted := make([][]time.Duration, n)
 	// Each step is a range of the index. One query for them all would have to sort every run into its group.
 	for i := range steps {
-		sum, first := &steps[i], len(all)
+		sum := &steps[i]
 		start := since.Add(step * time.Duration(i))
 		condition, args := Filter{UpdatedSince: start}.where()
 		// A step's times come as one string, since a row for each run would cost several times the whole query.
@@ -37,22 +39,40 @@ func (j *Journal) Activity(ctx context.Context, since time.Time, step time.Durat
 		if err != nil {
 			return nil, Activity{}, err
 		}
+		sorted[i] = make([]time.Duration, 0, sum.Runs)
 		for text := range strings.FieldsSeq(times) {
 			micros, _ := strconv.ParseInt(text, 10, 64) // the query made it from an integer
-			all = append(all, time.Duration(micros)*time.Microsecond)
+			sorted[i] = append(sorted[i], time.Duration(micros)*time.Microsecond)
 		}
-		sum.rank(all[first:])
+		slices.Sort(sorted[i])
+		sum.rank(sorted[i])
 		total.Runs, total.Failed = total.Runs+sum.Runs, total.Failed+sum.Failed
 		total.Cost, total.Unpriced = total.Cost+sum.Cost, total.Unpriced || sum.Unpriced
 	}
-	total.rank(all)
+	total.rank(sorted...)
 	return steps, total, nil
 }
 
-// rank sets the percentiles, each to the nearest rank.
-func (a *Activity) rank(times []time.Duration) {
-	if len(times) > 0 {
-		slices.Sort(times)
-		a.Median, a.P95 = new(times[(len(times)*50-1)/100]), new(times[(len(times)*95-1)/100])
+// rank sets the percentiles of some sorted lists taken together, each to the nearest rank.
+func (a *Activity) rank(lists ...[]time.Duration) {
+	n, low, high := 0, time.Duration(math.MaxInt64), time.Duration(math.MinInt64)
+	for _, list := range lists {
+		if n += len(list); len(list) > 0 {
+			low, high = min(low, list[0]), max(high, list[len(list)-1])
+		}
+	}
+	// A search for the least time that enough are within saves sorting them all again.
+	percentile := func(p int) *time.Duration {
+		return new(low + time.Duration(sort.Search(int(high-low), func(above int) bool {
+			within := 0
+			for _, list := range lists {
+				count, _ := slices.BinarySearch(list, low+time.Duration(above)+1)
+				within += count
+			}
+			return within*100 >= n*p
+		})))
+	}
+	if n > 0 {
+		a.Median, a.P95 = percentile(50), percentile(95)
 	}
 }
