@@ -13,7 +13,7 @@ import (
 
 const (
 	defaultPageSize = 50
-	maxPageSize     = 100
+	maxPageSize     = memory.MaxRunPage
 )
 
 type taskParams struct {

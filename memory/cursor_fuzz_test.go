@@ -11,9 +11,9 @@ import (
 // FuzzCursor checks that any id comes back from a cursor, and that no text is the server's failure.
 func FuzzCursor(f *testing.F) {
 	f.Add(uint32(1800000000), "a_b c\n")
-	f.Add(uint32(0), "12_6162")
+	f.Add(uint32(0), "12_6162~9_1")
 	f.Fuzz(func(t *testing.T, seconds uint32, text string) {
-		if _, _, err := parseCursor(text); err != nil && !fault.Is(err, fault.Invalid) {
+		if _, err := parseRunCursor(text); err != nil && !fault.Is(err, fault.Invalid) {
 			t.Fatal(err)
 		}
 		when := time.Unix(int64(seconds), 1000)
