@@ -73,7 +73,7 @@ func (d *Door) serveRPC(c *echo.Context) error {
 		return nil
 	}
 	if err == nil {
-		return web.WriteJSON(c.Response(), http.StatusOK, echo.MIMEApplicationJSON, request.result(result))
+		return writeResult(c.Response(), echo.MIMEApplicationJSON, result, request.result(result))
 	}
 
 	refused := d.refusalOf(c.Request(), err)

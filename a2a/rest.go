@@ -66,7 +66,7 @@ func (d *Door) serveREST(c *echo.Context, op operation) error {
 		d.serveStream(c, s, rest{})
 		return nil
 	}
-	return web.WriteJSON(c.Response(), http.StatusOK, mediaType, result)
+	return writeResult(c.Response(), mediaType, result, result)
 }
 
 // restParams gathers the body, the query and the path into the parameters that JSON-RPC would have.

@@ -43,15 +43,17 @@ func (d dialect) wrap(value any) any {
 	if d == v0 {
 		return value
 	}
-	var wrapped struct {
-		Task           *task           `json:"task,omitzero"`
-		StatusUpdate   *statusUpdate   `json:"statusUpdate,omitzero"`
-		ArtifactUpdate *artifactUpdate `json:"artifactUpdate,omitzero"`
-	}
-	wrapped.Task, _ = value.(*task)
-	wrapped.StatusUpdate, _ = value.(*statusUpdate)
-	wrapped.ArtifactUpdate, _ = value.(*artifactUpdate)
-	return &wrapped
+	var w wrapped
+	w.Task, _ = value.(*task)
+	w.StatusUpdate, _ = value.(*statusUpdate)
+	w.ArtifactUpdate, _ = value.(*artifactUpdate)
+	return &w
+}
+
+type wrapped struct {
+	Task           *task           `json:"task,omitzero"`
+	StatusUpdate   *statusUpdate   `json:"statusUpdate,omitzero"`
+	ArtifactUpdate *artifactUpdate `json:"artifactUpdate,omitzero"`
 }
 
 const (

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 
@@ -23,6 +24,9 @@ var options = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 
 // Marshal encodes v. Nil slices and maps become [] and {}.
 func Marshal(v any) ([]byte, error) { return json.Marshal(v, options) }
+
+// MarshalWrite is Marshal for a large value, of which it holds only a piece at a time.
+func MarshalWrite(w io.Writer, v any) error { return json.MarshalWrite(w, v, options) }
 
 // MarshalString is Marshal for a caller that needs a string, with one copy fewer.
 func MarshalString(v any) (string, error) {
