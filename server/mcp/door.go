@@ -79,6 +79,9 @@ func (d *Door) serve(c *echo.Context) error {
 // isCancellation finds the one message that must not reach mcp-go, by decoding as that does. With no sessions
 // it would match the id against every caller's requests. A client cancels by hanging up.
 func isCancellation(body []byte) bool {
+	if !bytes.Contains(body, []byte("cancelled")) && !bytes.Contains(body, []byte(`\u006`)) {
+		return false // the word is not there, nor one of its letters as an escape, so a large message is spared two passes
+	}
 	var message struct{ Method string }
 	return json.Unmarshal(body, &message) == nil && message.Method == "notifications/cancelled"
 }

@@ -171,6 +171,7 @@ func TestOneCallerCannotCancelAnothersRequest(t *testing.T) {
 	var a *ct.Agent
 	a = ct.Start(t, ct.Options{Script: func(*fakemodel.Request) fakemodel.Reply {
 		a.Admin.Do("POST", "/mcp", ct.Object{"jsonrpc": "2.0", "method": "notifications/cancelled", "params": ct.Object{"requestId": 1}})
+		a.Admin.Do("POST", "/mcp", `{"jsonrpc": "2.0", "method": "notifications/cance\u006Cled", "params": {"requestId": 1}}`)
 		return fakemodel.Reply{Text: "Still here."}
 	}})
 	answer := a.Must(200, "POST", "/mcp", ct.Call("tools/call", ct.Object{"name": "ask", "arguments": ct.Object{"message": "hi"}}))

@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
@@ -14,7 +15,9 @@ type fingerprint struct{ hash hash.Hash }
 
 func newFingerprint(user string) fingerprint {
 	f := fingerprint{sha256.New()}
-	f.hash.Write(appendTexts(nil, user))
+	w := bufio.NewWriterSize(f.hash, 64)
+	writeTexts(w, user)
+	_ = w.Flush() // a hash takes everything
 	return f
 }
 
@@ -24,22 +27,25 @@ func (f fingerprint) String() string {
 	return base64.RawURLEncoding.EncodeToString(f.hash.Sum(nil)[:18])
 }
 
-// seal sets the message's digest.
+// seal sets the message's digest. Texts go through a buffer, since a hash would need a copy of each whole.
 func (m *message) seal() {
-	data := appendTexts(make([]byte, 0, 1024), m.Role, strings.TrimSpace(m.Content.text), m.ToolCallID)
+	digest := sha256.New()
+	w := bufio.NewWriterSize(digest, 512)
+	writeTexts(w, m.Role, strings.TrimSpace(m.Content.text), m.ToolCallID)
 	for _, p := range m.Content.attachments {
-		data = appendTexts(data, p.Type, p.ImageURL.URL, p.File.Name, p.File.Data, p.Audio.Data)
+		writeTexts(w, p.Type, p.ImageURL.URL, p.File.Name, p.File.Data, p.Audio.Data)
 	}
 	for _, call := range m.ToolCalls {
-		data = appendTexts(data, call.Function.Name, call.Function.Arguments)
+		writeTexts(w, call.Function.Name, call.Function.Arguments)
 	}
-	m.digest = sha256.Sum256(data)
+	_ = w.Flush() // a hash takes everything
+	digest.Sum(m.digest[:0])
 }
 
-func appendTexts(data []byte, texts ...string) []byte {
-	data = binary.AppendUvarint(data, uint64(len(texts)))
+func writeTexts(w *bufio.Writer, texts ...string) {
+	_, _ = w.Write(binary.AppendUvarint(w.AvailableBuffer(), uint64(len(texts))))
 	for _, text := range texts {
-		data = append(binary.AppendUvarint(data, uint64(len(text))), text...)
+		_, _ = w.Write(binary.AppendUvarint(w.AvailableBuffer(), uint64(len(text))))
+		_, _ = w.WriteString(text)
 	}
-	return data
 }
