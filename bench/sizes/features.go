@@ -91,13 +91,6 @@ func (f feature) sizes() []int {
 	return []int{f.input.small, max(f.input.small, int(float64(f.input.large)**scale))}
 }
 
-func (f feature) label(size int) string {
-	if size == 0 {
-		return f.name
-	}
-	return fmt.Sprintf("%s, %s %s", f.name, withCommas(size), f.input.unit)
-}
-
 func saying(m message, want string) func(*world, int) job {
 	return func(*world, int) job { return job{ways: sending(m), want: []string{want}} }
 }

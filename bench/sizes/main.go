@@ -2,7 +2,8 @@
 // checks every answer, and prints a Markdown table. Run it with `make bench-sizes`.
 //
 // A feature (features.go, jobs.go) is a job for a server in some world (worlds.go), with a way to do it through
-// each interface that has one (chat.go, ways.go). It needs Linux, Chromium, node and tsc.
+// each interface that has one (chat.go, ways.go). Those of alone.go are timed through one.
+// It needs Linux, Chromium, node and tsc.
 package main
 
 import (
@@ -22,6 +23,7 @@ var (
 	only  = flag.String("only", "", "a `list` of features and interfaces, by the first words of their names, such as attachment,cli")
 	scale = flag.Float64("scale", 1, "multiplies the size of each large input")
 	runs  = flag.Int("runs", 3, "a cell is the median of this many, if they are quick")
+	each  = flag.Bool("v", false, "also log the time, CPU and memory of each interface")
 )
 
 // quick is how long a cell's runs may have taken, with their preparation, for another to be made.
@@ -29,7 +31,7 @@ const quick = 300 * time.Millisecond
 
 func main() {
 	flag.Parse()
-	features, doors, err := choose(*only)
+	chosen, doors, err := choose(*only)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "sizes:", err)
 		os.Exit(2)
@@ -38,44 +40,50 @@ func main() {
 		t.Cleanup(browsertest.Close)
 		t.check(os.RemoveAll(scratch(t))) // what an interrupted run has left
 		t.check(os.MkdirAll(scratch(t), 0o755))
-		printHead(doors)
 		worlds := newWorlds(t)
-		for _, f := range features {
-			for _, size := range f.sizes() {
-				w := worlds.get(f.world, size)
-				cells := make([]string, len(doors))
-				for i, d := range doors {
-					cells[i] = cell(t, f, size, w, d)
-				}
-				printRow(f.label(size), cells)
+		table := func(legend string, all []feature, doors []door) {
+			all = slices.DeleteFunc(all, func(f feature) bool { return !chosen[f.name] })
+			if len(all) > 0 {
+				printHead(legend, doors)
+			}
+			for _, f := range all {
+				row(t, worlds, f, doors)
 			}
 		}
+		table(legend, features, doors)
+		table(aloneLegend, alone, []door{own})
 	})
 	if !passed {
 		os.Exit(1)
 	}
 }
 
-// choose returns all the features unless the list names some, and likewise the interfaces.
-func choose(list string) (chosenFeatures []feature, chosenDoors []door, _ error) {
+// choose returns the names of all the features unless the list has some, and likewise the interfaces.
+func choose(list string) (chosenFeatures map[string]bool, chosenDoors []door, _ error) {
+	chosenFeatures, all := map[string]bool{}, slices.Concat(features, alone)
 	for name := range strings.FieldsFuncSeq(strings.ToLower(list), func(r rune) bool { return r == ',' }) {
-		before := len(chosenFeatures) + len(chosenDoors)
-		for _, f := range features {
+		found := false
+		for _, f := range all {
 			if strings.HasPrefix(strings.ToLower(f.name), name) {
-				chosenFeatures = append(chosenFeatures, f)
+				chosenFeatures[f.name], found = true, true
 			}
 		}
 		for _, d := range doors {
 			if strings.HasPrefix(strings.ToLower(string(d)), name) {
-				chosenDoors = append(chosenDoors, d)
+				chosenDoors, found = append(chosenDoors, d), true
 			}
 		}
-		if len(chosenFeatures)+len(chosenDoors) == before {
+		if !found {
 			return nil, nil, fmt.Errorf("no feature or interface has a name that starts with %q", name)
 		}
 	}
-	if chosenFeatures == nil {
-		chosenFeatures = features
+	if len(chosenFeatures) == 0 {
+		if chosenDoors != nil {
+			all = features
+		}
+		for _, f := range all {
+			chosenFeatures[f.name] = true
+		}
 	}
 	if chosenDoors == nil {
 		chosenDoors = doors
@@ -83,21 +91,44 @@ func choose(list string) (chosenFeatures []feature, chosenDoors []door, _ error)
 	return chosenFeatures, chosenDoors, nil
 }
 
-// cell times one feature through one interface.
-func cell(all *scope, f feature, size int, w *world, d door) string {
+// row times a feature at each of its sizes, through each interface that has a way.
+func row(t *scope, worlds *worlds, f feature, doors []door) {
+	times := make([][]string, len(doors))
+	var most cost
+	for _, size := range f.sizes() {
+		w := worlds.get(f.world, size)
+		most = cost{}
+		ways := f.job(w, size).ways
+		for i, d := range doors {
+			if ways[d] == nil {
+				continue
+			}
+			c, passed := median(f, size, w, d)
+			if !passed {
+				t.Fail()
+				times[i] = append(times[i], "failed")
+				continue
+			}
+			if *each {
+				t.Logf("%s, by %s: %s", f.label(size), d, c)
+			}
+			times[i] = append(times[i], milliseconds(c.wall))
+			most.cpu, most.peakMiB = max(most.cpu, c.cpu), max(most.peakMiB, c.peakMiB)
+		}
+	}
+	printRow(f, times, most)
+}
+
+// median times one size of a feature through one interface.
+func median(f feature, size int, w *world, d door) (_ cost, passed bool) {
 	var costs []cost
 	for began := time.Now(); len(costs) == 0 || len(costs) < *runs && time.Since(began) < quick; {
-		j := f.job(w, size)
-		if j.ways[d] == nil {
-			return cannot
-		}
-		if !within(fmt.Sprintf("%s, by %s", f.label(size), d), func(t *scope) { costs = append(costs, measure(t, w, j, d)) }) {
-			all.Fail()
-			return "failed"
+		if !within(fmt.Sprintf("%s, by %s", f.label(size), d), func(t *scope) { costs = append(costs, measure(t, w, f.job(w, size), d)) }) {
+			return cost{}, false
 		}
 	}
 	slices.SortFunc(costs, func(a, b cost) int { return cmp.Compare(a.wall, b.wall) })
-	return costs[(len(costs)-1)/2].String()
+	return costs[(len(costs)-1)/2], true
 }
 
 // measure does a job on a server of its own, so that no cell gains by another's caches or pays for its garbage.

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,6 +15,8 @@ const (
 	greeting = "Hello"
 	// question starts each message of a stored conversation.
 	question = "Question"
+	// summary is what a compaction makes of it.
+	summary = "There were many questions."
 )
 
 // play is the model. It goes by the first word of the message, and otherwise makes the calls that are in it.
@@ -21,6 +24,10 @@ func play(r *fakemodel.Request) fakemodel.Reply {
 	verb, rest, _ := strings.Cut(r.LastUser(), " ")
 	n, _ := strconv.Atoi(rest) // for the words that take a count
 	switch results := r.Results(); {
+	case strings.HasPrefix(r.System, "Summarise the transcript"):
+		return fakemodel.Reply{Text: summary}
+	case verb == "Recap":
+		return fakemodel.Reply{Text: r.Messages[slices.IndexFunc(r.Messages, func(m fakemodel.Message) bool { return m.Role == "assistant" })].Text}
 	case verb == greeting:
 		return fakemodel.Reply{Text: "Hello to you."}
 	case verb == "Weigh":

@@ -29,6 +29,8 @@ const (
 	console door = "Console"
 	goSDK   door = "Go SDK"
 	tsSDK   door = "TypeScript SDK"
+	// own is the one way that a feature of the second table is timed.
+	own door = "Time"
 )
 
 var doors = []door{rpc, rest, api, socket, openAI, mcp, cli, console, goSDK, tsSDK}

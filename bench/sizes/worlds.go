@@ -9,6 +9,7 @@ import (
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
 	"github.com/cast-runtime/cast/internal/db"
+	"github.com/cast-runtime/cast/internal/fakechat"
 	"github.com/cast-runtime/cast/internal/fakemodel"
 	"github.com/cast-runtime/cast/internal/mcptest"
 )
@@ -19,6 +20,7 @@ type world struct {
 	// session is a stored conversation, and history the same as an OpenAI client keeps it.
 	session string
 	history []ct.Object
+	slack   *fakechat.Server
 	// changes tells apart what the jobs write.
 	changes int
 }
@@ -49,7 +51,7 @@ func (ws *worlds) get(build maker, size int) *world {
 const wideWindow = "  context_window: 4000000\n"
 
 func (ws *worlds) agent(config string, files map[string]string) *world {
-	env := map[string]string{"OPENROUTER_BASE_URL": ws.model.URL}
+	env := map[string]string{"OPENROUTER_BASE_URL": ws.model.URL, "CAST_BUILDER_MODEL": "openrouter/test/builder"}
 	return &world{Agent: ct.Prepare(ws.t, ct.Options{Config: config, Files: files, Env: env})}
 }
 
@@ -116,12 +118,16 @@ func withTools(ws *worlds, tools int) *world {
 
 func pageName(i int) string { return fmt.Sprintf("pages/%02d/page-%d.md", i%40, i) }
 
-func withFiles(ws *worlds, n int) *world {
+func pages(n int) map[string]string {
 	files := map[string]string{}
 	for i := range n {
 		files[pageName(i)] = fmt.Sprintf("# Page %d\n\n%s\n", i, prose(2000))
 	}
-	return ws.fill(ws.agent("", files), func(*server) {}) // the first start stores the files
+	return files
+}
+
+func withFiles(ws *worlds, n int) *world {
+	return ws.fill(ws.agent("", pages(n)), func(*server) {}) // the first start stores the files
 }
 
 func withScenarios(ws *worlds, n int) *world {
