@@ -36,7 +36,7 @@ func openTerminal(t testing.TB, options Options) *terminal {
 	return term
 }
 
-func chatWith(t *testing.T, agent *casttest.Agent, options Options) *terminal {
+func chatWith(t testing.TB, agent *casttest.Agent, options Options) *terminal {
 	options.Agent = &client.Client{URL: agent.URL, Token: casttest.AdminToken}
 	if options.Chat == nil {
 		options.Chat = options.Agent
