@@ -8,12 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"math"
 	"math/rand/v2"
 	"net"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -30,13 +32,17 @@ const oldestPostgres = 14
 // Connect joins the replicas that share a PostgreSQL database, and brings it up to date. An agent has the first
 // schema of the search path to itself.
 func Connect(ctx context.Context, url string, log *slog.Logger) (_ *DB, err error) {
-	config, err := pgxpool.ParseConfig(url)
-	if err != nil { // pgx's own error would quote the address, with whatever of the password it failed to find
-		return nil, errors.New("it must be an address such as postgres://user:password@host/database, with any of @ / ? # % in the password %-escaped")
+	config, err := parseAddress(url)
+	if err != nil {
+		return nil, err
 	}
 	id := rand.Int64N(math.MaxInt32) + 1
 	conn := config.ConnConfig
 	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, answerWithin)
+	sockets := &lines{dialer: conn.DialFunc, silence: longestSilence}
+	conn.DialFunc = sockets.dial
+	// After a failover the address may lead to a standby, whose rows are behind and whose locks are its own.
+	conn.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
 	conn.RuntimeParams["application_name"] = "cast-" + strconv.FormatInt(id, 10)
 	// A replica that froze in a transaction must not hold the others up.
 	conn.RuntimeParams["idle_in_transaction_session_timeout"] = milliseconds(silenceAllowed)
@@ -60,9 +66,11 @@ func Connect(ctx context.Context, url string, log *slog.Logger) (_ *DB, err erro
 	if err := p.check(ctx); err != nil {
 		return nil, err
 	}
-	if d.replica, err = join(ctx, id, present, config, p.readers, log); err != nil {
+	r := &replica{id: id, era: present, config: config, lines: sockets, readers: p.readers, log: log}
+	if err := r.join(ctx); err != nil {
 		return nil, err
 	}
+	d.replica = r
 	d.writer = startWriter(&postgresPen{pool: openPool(config, 1)})
 	d.writer.tx.replica = d.replica
 	if err := d.Write(present.enter); err != nil {
@@ -70,6 +78,22 @@ func Connect(ctx context.Context, url string, log *slog.Logger) (_ *DB, err erro
 	}
 	d.Hear(eraTopic, present.hear)
 	return d, d.replica.startListening(ctx)
+}
+
+// parseAddress quotes nothing of an address that it refuses, since any part might be a piece of the password.
+func parseAddress(url string) (*pgxpool.Config, error) {
+	config, err := pgxpool.ParseConfig(url)
+	_, rest, _ := strings.Cut(url, "://")
+	// With a later @, some of the password would be taken for the host or the database, which errors name.
+	cutShort := strings.Contains(rest[strings.IndexAny(rest, "@/")+1:], "@")
+	if file, missing := errors.AsType[*fs.PathError](err); missing && !cutShort {
+		return nil, fmt.Errorf("it names a file that cannot be read: %w", file)
+	}
+	if err != nil || cutShort {
+		return nil, errors.New("it must be an address such as postgres://user:password@host/database?sslmode=verify-full, " +
+			"with valid options, and with any of @ / ? # % in the password or an option %-escaped")
+	}
+	return config, nil
 }
 
 func milliseconds(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
@@ -95,23 +119,23 @@ type postgres struct{ readers *sql.DB }
 
 func (p *postgres) check(ctx context.Context) error {
 	var (
-		version                  int
-		encoding                 string
-		standby, noSchema, taken bool
+		version         int
+		encoding        string
+		noSchema, taken bool
 	)
 	err := p.readers.QueryRowContext(ctx, `SELECT current_setting('server_version_num')::int / 10000, current_setting('server_encoding'),
-		pg_is_in_recovery(), current_schema() IS NULL,
+		current_schema() IS NULL,
 		(SELECT COUNT(*) > 0 AND COUNT(*) FILTER (WHERE tablename IN ('journal', 'channel', 'snapshots')) < 3 FROM pg_tables WHERE schemaname = current_schema())`,
-	).Scan(&version, &encoding, &standby, &noSchema, &taken)
+	).Scan(&version, &encoding, &noSchema, &taken)
 	switch {
-	case err != nil:
-		return explainPostgres(err)
+	case errors.Is(err, pgconn.ErrStandbyConnection):
+		return errors.New("the server is a standby: give the primary's address")
+	case err != nil: // such as a wrong password, which trying again would not mend
+		return err
 	case version < oldestPostgres:
 		return fmt.Errorf("the server is PostgreSQL %d: use %d or later", version, oldestPostgres)
 	case encoding != "UTF8":
 		return fmt.Errorf("the database's encoding is %s: create it with ENCODING UTF8", encoding)
-	case standby:
-		return errors.New("the server is a standby: give the primary's address")
 	case noSchema:
 		return errors.New("no schema of the search path exists: create one")
 	case taken:
@@ -187,8 +211,8 @@ func explainPostgres(err error) error {
 		return fmt.Errorf("%w: %w", ErrConflict, err)
 	case code == "53100":
 		return &fault.Error{Kind: fault.Unavailable, Message: "the database's disk is full, so nothing can be stored", Cause: err}
-	// Connections, resources, shutdowns, a transaction left idle, and a primary that has become a standby.
-	case code[:2] == "08", code[:2] == "53", code[:3] == "57P", code == "25P03", code == "25006":
+	// Whatever ends or refuses a connection, then resources, the operator's timeouts, and a database made read-only.
+	case refusal.SeverityUnlocalized != "ERROR", code[:2] == "08", code[:2] == "53", code[:2] == "57", code == "55P03", code == "25006":
 		return unreachable(err)
 	}
 	return err

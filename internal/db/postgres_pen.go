@@ -4,18 +4,14 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
-const (
-	// writeWithin ends the wait for a database that has stopped answering. It allows for the largest file.
-	writeWithin = time.Minute
-	// A long transaction is sent in parts of at most this many statements or, roughly, bytes.
-	maxUnsent, maxUnsentBytes = 1024, 16 << 20
-)
+// A long transaction is sent in parts of at most this many statements or, roughly, bytes.
+const maxUnsent, maxUnsentBytes = 1024, 16 << 20
 
 // postgresPen holds statements back until something has to be read. A transaction that reads nothing is then one
 // round trip, and needs neither BEGIN nor COMMIT.
@@ -28,14 +24,10 @@ type postgresPen struct {
 	size   int
 	// open says that BEGIN has been sent.
 	open bool
-	// reading ends the context of the latest query's rows.
-	reading context.CancelFunc
 }
 
 func (p *postgresPen) begin() (err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), writeWithin)
-	defer cancel()
-	if p.conn, err = p.pool.Conn(ctx); err != nil {
+	if p.conn, err = p.pool.Conn(context.Background()); err != nil {
 		return unreachable(err)
 	}
 	return nil
@@ -84,9 +76,7 @@ func (p *postgresPen) send() error {
 }
 
 func (p *postgresPen) direct(use func(context.Context, *pgx.Conn) error) error {
-	ctx, cancel := context.WithTimeout(context.Background(), writeWithin)
-	defer cancel()
-	return p.conn.Raw(func(conn any) error { return use(ctx, conn.(*stdlib.Conn).Conn()) })
+	return p.conn.Raw(func(conn any) error { return use(context.Background(), conn.(*stdlib.Conn).Conn()) })
 }
 
 func (p *postgresPen) count(query string, args []any) (n int64, _ error) {
@@ -105,17 +95,7 @@ func (p *postgresPen) query(query string, args []any) (*sql.Rows, error) {
 	if err := p.catchUp(); err != nil {
 		return nil, err
 	}
-	p.stopReading()
-	ctx, cancel := context.WithTimeout(context.Background(), writeWithin)
-	p.reading = cancel
-	return p.conn.QueryContext(ctx, numbered(query), storable(args)...)
-}
-
-func (p *postgresPen) stopReading() {
-	if p.reading != nil {
-		p.reading()
-		p.reading = nil
-	}
+	return p.conn.QueryContext(context.Background(), numbered(query), storable(args)...)
 }
 
 func (p *postgresPen) script(text string) error {
@@ -132,7 +112,15 @@ func (p *postgresPen) script(text string) error {
 
 func (p *postgresPen) commit() error {
 	if p.open {
-		p.unsent = append(p.unsent, &pgx.QueuedQuery{SQL: `COMMIT`})
+		commit := &pgx.QueuedQuery{SQL: `COMMIT`}
+		// If a change has passed over a failure, PostgreSQL undoes all and says so only in the tag.
+		commit.Exec(func(tag pgconn.CommandTag) error {
+			if tag.String() == "ROLLBACK" {
+				return pgx.ErrTxCommitRollback
+			}
+			return nil
+		})
+		p.unsent = append(p.unsent, commit)
 	}
 	if err := p.send(); err != nil {
 		return err
@@ -143,7 +131,6 @@ func (p *postgresPen) commit() error {
 
 func (p *postgresPen) undo(cause error) error {
 	cause = explainPostgres(cause)
-	p.stopReading()
 	if p.conn != nil && (Unsure(cause) || p.open && p.script(`ROLLBACK`) != nil) {
 		_ = p.conn.Raw(func(any) error { return driver.ErrBadConn }) // which has the pool drop it
 	}
@@ -152,7 +139,6 @@ func (p *postgresPen) undo(cause error) error {
 }
 
 func (p *postgresPen) end() {
-	p.stopReading()
 	if p.conn != nil {
 		_ = p.conn.Close() // fails only for one that has been dropped
 	}

@@ -39,6 +39,7 @@ type replica struct {
 	id      int64
 	era     *era
 	config  *pgxpool.Config
+	lines   *lines
 	readers *sql.DB
 	log     *slog.Logger
 	hub
@@ -64,16 +65,16 @@ type term struct {
 	conn *pgx.Conn
 }
 
-func join(ctx context.Context, id int64, present *era, config *pgxpool.Config, readers *sql.DB, log *slog.Logger) (*replica, error) {
-	r := &replica{id: id, era: present, config: config, readers: readers, log: log, hub: hub{listeners: map[string]map[*listener]bool{}}}
+func (r *replica) join(ctx context.Context) error {
+	r.listeners = map[string]map[*listener]bool{}
 	r.count.Store(1)
 	r.lifetime, r.end = context.WithCancel(context.Background())
 	if err := r.beginTerm(ctx, 0); err != nil {
 		r.end()
-		return nil, explainPostgres(err)
+		return explainPostgres(err)
 	}
 	r.keepers.Go(r.stay)
-	return r, nil
+	return nil
 }
 
 func (r *replica) leave() {
@@ -142,6 +143,7 @@ func (r *replica) stay() {
 			return
 		}
 		r.log.Error("the database cannot be reached", "error", context.Cause(t))
+		r.lines.cut() // the rest went the same way, and may be silent
 		for r.beginTerm(r.lifetime, regroupWithin) != nil {
 			if !sleep(r.lifetime, retryAfter) {
 				return

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -143,8 +144,89 @@ func TestAnotherProgramsDatabaseIsLeftAlone(t *testing.T) {
 }
 
 func TestABadAddressIsNotQuoted(t *testing.T) {
-	_, err := db.Connect(t.Context(), "postgres://cast:hunter/2#@127.0.0.1/cast", slog.New(slog.DiscardHandler))
-	if err == nil || strings.Contains(err.Error(), "hunter") {
+	dbtest.Once(t)
+	url := dbtest.Common(t).NewURL(t)
+	for address, want := range map[string]string{
+		"postgres://cast:hunter/2#@127.0.0.1/cast": "%-escaped",
+		// Its password is all before the last @.
+		strings.Replace(url, "/postgres?", "/hunter@127.0.0.1/postgres?", 1):                          "%-escaped",
+		strings.Replace(url, "sslmode=disable", "sslmode=verify-full&sslrootcert=/no/such/ca.pem", 1): "/no/such/ca.pem",
+	} {
+		_, err := db.Connect(t.Context(), address, slog.New(slog.DiscardHandler))
+		if err == nil || strings.Contains(err.Error(), "hunter") || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", address, err)
+		}
+	}
+}
+
+func TestNobodyWaitsOnConnectionsThatHaveGoneSilent(t *testing.T) {
+	dbtest.Once(t)
+	t.Parallel()
+	link := dbtest.NewLink(t, dbtest.Common(t).NewURL(t))
+	d := dbtest.Connect(t, link.URL)
+	link.Silence()
+	var answered atomic.Int32
+	for _, use := range []func() error{
+		func() error { _, err := db.All(t.Context(), d, db.Column[int], `SELECT 1`); return err },
+		func() error { return d.Write(func(tx *db.Tx) error { return tx.Exec(`DELETE FROM runs`) }) },
+	} {
+		go func() {
+			if err := use(); err == nil || fault.Is(err, fault.Unavailable) {
+				answered.Add(1)
+			}
+		}()
+	}
+	eventually(t, "a read and a write have their answers", func() bool { return answered.Load() == 2 })
+	eventually(t, "it is ready", func() bool { return d.Ready() == nil })
+	exec(t, d, `DELETE FROM runs`)
+}
+
+func TestAStandbyIsNeverUsed(t *testing.T) {
+	dbtest.Once(t)
+	t.Parallel()
+	server := dbtest.Start(t)
+	url := server.NewURL(t)
+	d := dbtest.Connect(t, url)
+	must(t, server.Demote())
+	if _, err := db.Connect(t.Context(), url, slog.New(slog.DiscardHandler)); err == nil || !strings.Contains(err.Error(), "is a standby") {
 		t.Errorf("Connect: %v", err)
+	}
+	for range 10 {
+		time.Sleep(50 * time.Millisecond)
+		_, err := db.All(t.Context(), d, db.Column[int], `SELECT 1`)
+		if lease, _ := d.TryLock("name"); lease != nil || !fault.Is(err, fault.Unavailable) {
+			t.Fatalf("it gave the lease %v, and a read %v", lease, err)
+		}
+	}
+}
+
+func TestARoleNeedsOnlyItsSchemaAndMayBeShutOut(t *testing.T) {
+	dbtest.Once(t)
+	admin := dbtest.Common(t).NewURL(t)
+	_, role, _ := strings.Cut(admin, "search_path=")
+	dbtest.Exec(t, admin, `CREATE ROLE `+role+` LOGIN`)
+	dbtest.Exec(t, admin, `ALTER SCHEMA `+role+` OWNER TO `+role)
+	d, _ := pair(t, strings.Replace(admin, "//cast:", "//"+role+":", 1))
+	exec(t, d, `DELETE FROM runs`)
+
+	dbtest.Exec(t, admin, `ALTER ROLE `+role+` NOLOGIN`)
+	dbtest.Exec(t, admin, `SELECT COUNT(pg_terminate_backend(pid, 5000)) FROM pg_stat_activity WHERE usename = '`+role+`'`, new(int))
+	for range 3 {
+		if _, err := db.All(t.Context(), d, db.Column[int], `SELECT 1`); !fault.Is(err, fault.Unavailable) {
+			t.Errorf("a read with no way in: %v", err)
+		}
+	}
+}
+
+func TestAWriteThatWasUndoneNeverSucceeds(t *testing.T) {
+	d, _ := pair(t, dbtest.Common(t).NewURL(t))
+	exec(t, d, `CREATE TABLE numbers (n INTEGER PRIMARY KEY)`)
+	err := d.Write(func(tx *db.Tx) error {
+		_, _ = tx.Count(`INSERT INTO numbers VALUES (1)`)
+		_, _ = tx.Count(`INSERT INTO numbers VALUES (1)`)
+		return nil
+	})
+	if _, stored, _ := db.One(t.Context(), d, db.Column[int], `SELECT n FROM numbers`); stored != (err == nil) {
+		t.Errorf("stored: %t, but the write said %v", stored, err)
 	}
 }

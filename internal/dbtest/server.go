@@ -1,6 +1,7 @@
 package dbtest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -154,6 +155,11 @@ func (s *Server) Crash() error { return s.run("pg_ctl", "-m", "immediate", "stop
 
 // Resume starts a server that has stopped, on the same port.
 func (s *Server) Resume() error { return s.run("pg_ctl", "-l", filepath.Join(s.dir, "log"), "start") }
+
+// Demote restarts the server as a standby, as a failover does to the old primary.
+func (s *Server) Demote() error {
+	return cmp.Or(s.Crash(), os.WriteFile(filepath.Join(s.dir, "standby.signal"), nil, 0o644), s.Resume()) //nolint:gosec // its owner must read it
+}
 
 func (s *Server) remove() {
 	_ = s.alive.Close()
