@@ -113,7 +113,7 @@ func (l *Log) CatchUp(ctx context.Context, first func()) error {
 // have only the id and the state.
 func (j *Journal) Own(ctx context.Context) ([]Summary, error) {
 	return db.All(ctx, j.db, func(s *Summary) []any { return []any{&s.ID, &s.State} },
-		`SELECT id, state FROM runs WHERE id IN (SELECT id FROM runs WHERE `+isUnfinished+`) AND replica = ? ORDER BY turn NULLS LAST`, j.db.Replica())
+		`SELECT id, state FROM runs WHERE `+isUnfinished+` AND replica = ? ORDER BY turn NULLS LAST`, j.db.Replica())
 }
 
 // Claim makes the runs of some sessions whose replica has gone this one's, and reports whether there were any. It
