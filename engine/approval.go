@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cast-runtime/cast/internal/access"
+	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/memory"
 )
@@ -47,8 +48,6 @@ func (e *Engine) Decide(ctx context.Context, d Decision) (*Run, error) {
 	for tries := 1; ; tries++ {
 		if r, err := e.decideOnce(ctx, d); !e.lostRace(err) || tries == maxRaces {
 			return r, err
-		} else if !r.away {
-			r.forfeit()
 		}
 	}
 }
@@ -89,6 +88,9 @@ func (r *Run) decide(entries []memory.Entry) error {
 		return fault.New(fault.Unavailable, "the server is shutting down: the call will still be waiting when it is back")
 	}
 	if err := r.commit(entries...); err != nil {
+		if db.Unsure(err) {
+			r.lookAgain()
+		}
 		return err
 	}
 	r.goOnIfDecided()
@@ -110,19 +112,25 @@ func (r *Run) mayHaveDecisions() bool {
 	return r.engine.shared() && r.Snapshot().State() == memory.InputRequired
 }
 
-// takeDecisions gives a parked run those that other replicas have stored.
+// takeDecisions gives a parked run those that other replicas have stored, and any write of its own that was stored
+// although it seemed to fail.
 func (r *Run) takeDecisions(ctx context.Context) error {
 	r.steering.Lock()
 	defer r.steering.Unlock()
-	if r.expiry == nil {
+	if r.expiry == nil || !r.engine.shared() {
 		return nil
 	}
-	err := r.log.CatchUp(ctx, func() {})
-	if err == nil {
-		r.announce(nil)
-		r.goOnIfDecided()
+	if err := r.log.CatchUp(ctx, func() {}); err != nil {
+		return err
 	}
-	return err
+	if r.Snapshot().State().Finished() {
+		r.unpark()
+		r.retire()
+		return nil
+	}
+	r.announce(nil)
+	r.goOnIfDecided()
+	return nil
 }
 
 // park stores the questions and leaves the run with no goroutine.
@@ -166,8 +174,10 @@ func (r *Run) unpark() {
 	r.engine.parked--
 }
 
-// expire denies the calls that have waited too long.
+// expire denies the calls that have waited too long. It is also how a failed write to a parked run is tried again.
 func (r *Run) expire() {
+	_ = r.takeDecisions(r.engine.stopping) // if it fails, so does what follows
+	_ = r.endIfUnwanted()                  // logged there
 	r.steering.Lock()
 	defer r.steering.Unlock()
 	var entries []memory.Entry
@@ -182,7 +192,12 @@ func (r *Run) expire() {
 			r.engine.Log.Error("cannot deny an expired approval", "run", r.ID, "error", err)
 		}
 	}
+	r.lookAgain() // in case the write failed, or the clock was set back
+}
+
+// lookAgain has [Run.expire] called soon, if the run is still parked. The caller holds r.steering.
+func (r *Run) lookAgain() {
 	if r.expiry != nil && r.engine.stopping.Err() == nil {
-		r.expiry.Reset(time.Second) // the write failed, or the clock was set back
+		r.expiry.Reset(time.Second)
 	}
 }

@@ -47,7 +47,11 @@ func (r *Run) stopAndWait(ctx context.Context) (memory.Run, error) {
 	}
 	r.cancel(errCanceled)
 	for {
-		if err := r.unlessStuck(r.endIfUnwanted); err != nil {
+		err := r.unlessStuck(r.endIfUnwanted)
+		if r.engine.lostRace(err) {
+			err = r.takeDecisions(ctx)
+		}
+		if err != nil {
 			return memory.Run{}, err
 		}
 		if r.log.Moved() {
@@ -85,7 +89,7 @@ func (r *Run) unlessStuck(change func() error) error {
 // not held up for a day.
 func (r *Run) giveWay() {
 	if r.Snapshot().State() == memory.InputRequired {
-		_ = r.endIfUnwanted() // logged there; the newer message then waits for the approval to expire
+		_ = r.endIfUnwanted() // logged there, and tried again
 	}
 }
 
@@ -120,7 +124,10 @@ func (r *Run) endIfUnwanted() error {
 			end = errSuperseded
 		}
 		if err := r.commit(r.closing(end)...); err != nil {
-			e.Log.Error("cannot end a run", "run", r.ID, "error", err)
+			if !e.lostRace(err) {
+				e.Log.Error("cannot end a run", "run", r.ID, "error", err)
+			}
+			r.lookAgain()
 			return err
 		}
 		r.unpark()

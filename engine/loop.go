@@ -8,7 +8,9 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"slices"
+	"time"
 
+	"github.com/cast-runtime/cast/internal/clock"
 	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/telemetry"
 	"github.com/cast-runtime/cast/memory"
@@ -129,10 +131,19 @@ func (r *Run) advance(ctx context.Context) (asks []memory.Entry, err error) {
 		default:
 			err = r.askModel(ctx, run)
 		}
-		if asks != nil || err != nil && ctx.Err() == nil {
+		if asks != nil || err != nil && ctx.Err() == nil && !r.sitOut(ctx, err) {
 			return asks, err
 		}
 	}
+}
+
+// sitOut waits a moment if a step failed only because the database is down, and reports whether to try it again.
+func (r *Run) sitOut(ctx context.Context, err error) bool {
+	if !db.Unsure(err) || r.log.Lost() != nil {
+		return false
+	}
+	clock.Sleep(ctx, clock.System{}, time.Second)
+	return true
 }
 
 func unanswered(step memory.Step) bool { return step.Result == nil }

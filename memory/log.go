@@ -138,12 +138,7 @@ func (l *Log) commit(entries []Entry) error {
 	}
 
 	if err := l.write(run); err != nil {
-		if l.stored == 0 && run.Parent() == nil { // a child has no client to tell
-			l.lost = err
-		} else if errors.Is(err, db.ErrConflict) && l.journal.db.Shared() {
-			return l.giveUp()
-		}
-		return err
+		return l.failed(err)
 	}
 	l.stored = len(run.Entries)
 	if len(entries) > 0 {
@@ -152,6 +147,20 @@ func (l *Log) commit(entries []Entry) error {
 		l.mu.Unlock()
 	}
 	return nil
+}
+
+// failed works out what a write's failure means for the run.
+func (l *Log) failed(err error) error {
+	switch run := l.Run(); {
+	case l.stored == 0 && run.Parent() == nil: // a child has no client to tell
+		l.lost = err
+	case !errors.Is(err, db.ErrConflict) || !l.journal.db.Shared():
+	case run.Parent() == nil && run.State() == InputRequired: // most likely a decision, which [Log.CatchUp] will show
+		return l.fence.error()
+	default:
+		return l.giveUp()
+	}
+	return err
 }
 
 // write encodes on the caller's goroutine, to leave the single writer as little as possible.
