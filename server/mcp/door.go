@@ -66,6 +66,7 @@ func (d *Door) serve(c *echo.Context) error {
 	if err != nil {
 		return err
 	}
+	ctx, body = liftArguments(ctx, body)
 	if isCancellation(body) {
 		return c.NoContent(http.StatusAccepted)
 	}
@@ -79,9 +80,6 @@ func (d *Door) serve(c *echo.Context) error {
 // isCancellation finds the one message that must not reach mcp-go, by decoding as that does. With no sessions
 // it would match the id against every caller's requests. A client cancels by hanging up.
 func isCancellation(body []byte) bool {
-	if !bytes.Contains(body, []byte("cancelled")) && !bytes.Contains(body, []byte(`\u006`)) {
-		return false // the word is not there, nor one of its letters as an escape, so a large message is spared two passes
-	}
 	var message struct{ Method string }
 	return json.Unmarshal(body, &message) == nil && message.Method == "notifications/cancelled"
 }
@@ -123,11 +121,7 @@ func (d *Door) build() {
 func (d *Door) handler(t *tools.Tool) server.ToolHandlerFunc {
 	scope := &tools.Scope{Log: d.Log, Uncut: true}
 	return func(ctx context.Context, request protocol.CallToolRequest) (*protocol.CallToolResult, error) {
-		arguments := jsonx.Raw(request.Params.RawArguments)
-		if len(arguments) == 0 || string(arguments) == "null" {
-			arguments = jsonx.Raw("{}")
-		}
-		result := t.Call(withProgress(ctx, request.Params.Meta), scope, arguments)
+		result := t.Call(withProgress(ctx, request.Params.Meta), scope, argumentsOf(ctx, request))
 		out := &protocol.CallToolResult{Content: []protocol.Content{protocol.NewTextContent(result.Text)}, IsError: result.Failed}
 		if result.Data != nil {
 			out.StructuredContent = json.RawMessage(result.Data)
