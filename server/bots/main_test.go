@@ -58,7 +58,7 @@ func (w way) channel(id string) string {
 	return map[string]string{"slack": "C", "telegram": "-"}[w.platform] + id
 }
 
-func (w way) prepare(t *testing.T, config string, script func(*fakemodel.Request) fakemodel.Reply) rig {
+func (w way) prepare(t testing.TB, config string, script func(*fakemodel.Request) fakemodel.Reply) rig {
 	r := rig{way: w, clock: fakeclock.Times(100)}
 	r.chat = w.start(t, r.clock)
 	config += fmt.Sprintf("\nchat: {%s: {bot_token: \"${BOT_TOKEN}\", %s allowed_users: [%s], allowed_channels: [%s], approvers: [%[3]s]}}\n",
@@ -75,7 +75,7 @@ func (w way) prepare(t *testing.T, config string, script func(*fakemodel.Request
 	return r
 }
 
-func (w way) connect(t *testing.T, config string, script func(*fakemodel.Request) fakemodel.Reply) rig {
+func (w way) connect(t testing.TB, config string, script func(*fakemodel.Request) fakemodel.Reply) rig {
 	r := w.prepare(t, config, script)
 	r.Start()
 	r.awaitState("connected")
