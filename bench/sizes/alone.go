@@ -102,11 +102,11 @@ func (s *server) answerOf(accepted ct.Response) string {
 }
 
 func withSchedules(ws *worlds, n int) *world {
-	config := "schedules:\n"
+	var list strings.Builder
 	for i := range n {
-		config += fmt.Sprintf("  - {name: digest-%d, cron: \"@yearly\", prompt: Hello there.}\n", i)
+		fmt.Fprintf(&list, "  - {name: digest-%d, cron: \"@yearly\", prompt: Hello there.}\n", i)
 	}
-	return ws.agent(config, nil)
+	return ws.agent("schedules:\n"+list.String(), nil)
 }
 
 func runSchedule(*world, int) job {
