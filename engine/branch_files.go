@@ -127,7 +127,7 @@ func (e *Engine) clearBranchings() {
 		left = append(left, dir.Name())
 	}
 	if e.Sandboxes.Stored {
-		names, _ := e.Sandboxes.StoredNames(e.stopping, branches+"/") // the next start tries again
+		names, _ := sandbox.StoredNames(e.stopping, e.Sandboxes.DB, branches+"/") // the next start tries again
 		for _, name := range slices.DeleteFunc(names, isForeign) {
 			left = append(left, strings.Split(name, "/")[1])
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/cast-runtime/cast/internal/folder"
 	"github.com/cast-runtime/cast/internal/spec"
 	"github.com/cast-runtime/cast/tools"
+	"github.com/cast-runtime/cast/tools/sandbox"
 )
 
 // LocalWriter names a tool with which an agent changes files on the server's own disk, or nothing if it has none.
@@ -90,27 +91,46 @@ func (r *Run) withFilesSaved(result tools.Result) tools.Result {
 	return result
 }
 
-// SettleFiles moves workspaces between the database and the disk, to where this set-up keeps them. They are in the
-// other place after a restore, or when replicas have been given a volume. It comes before [Engine.Recover].
+// SettleFiles clears away the last start's copies or, if replicas have been given a volume, moves the workspaces onto
+// it. It comes before [Engine.Recover].
 func (e *Engine) SettleFiles(ctx context.Context) error {
-	if e.Sandboxes.Stored {
-		return errors.Join(folder.Remove(e.places()), e.moveIn(ctx))
+	pool := e.Sandboxes
+	if pool.Stored {
+		return folder.Remove(e.places())
+	} else if !pool.DB.Shared() {
+		return nil
 	}
-	names, err := e.Sandboxes.StoredNames(ctx, "")
-	if names == nil {
-		return err
-	}
-	lease, err := e.Sandboxes.DB.Lock(ctx, "workspaces")
+	lease, err := pool.DB.Lock(ctx, "workspaces")
 	if err != nil {
 		return err
 	}
 	defer lease.Release()
+	return WorkspacesToDisk(ctx, pool.DB, pool.Dir)
+}
+
+// WorkspacesToDisk moves the workspaces that a database has to their folders under dir.
+func WorkspacesToDisk(ctx context.Context, database *db.DB, dir string) error {
+	names, err := sandbox.StoredNames(ctx, database, "")
 	for _, name := range slices.DeleteFunc(names, isForeign) {
-		if err := e.Sandboxes.MoveOut(ctx, name); err != nil {
+		if err := sandbox.MoveOut(ctx, database, dir, name); err != nil {
 			return err
 		}
 	}
-	return nil
+	return err
+}
+
+// WorkspacesToDatabase moves the sessions' workspaces under dir into a database.
+func WorkspacesToDatabase(ctx context.Context, database *db.DB, dir string) error {
+	entries, err := os.ReadDir(filepath.Join(dir, Workspaces))
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := sandbox.MoveIn(ctx, database, dir, path.Join(Workspaces, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return os.Remove(filepath.Join(dir, Workspaces))
 }
 
 // isForeign keeps a name in a backup from leading anywhere but to a workspace.
@@ -119,23 +139,4 @@ func isForeign(name string) bool {
 		fits, _ := path.Match(pattern, name) // the pattern is valid
 		return fits
 	})
-}
-
-// moveIn leaves alone the folders of sessions that the database does not have.
-func (e *Engine) moveIn(ctx context.Context) error {
-	pool := e.Sandboxes
-	if found, _ := os.ReadDir(filepath.Join(pool.Dir, Workspaces)); len(found) == 0 {
-		return nil
-	}
-	sessions, err := db.All(ctx, pool.DB, db.Column[string], `SELECT id FROM sessions`)
-	for _, session := range sessions {
-		name := path.Join(Workspaces, FolderName(session))
-		if _, err := os.Stat(filepath.Join(pool.Dir, name)); err != nil {
-			continue
-		}
-		if err := pool.MoveIn(ctx, name); err != nil {
-			e.Log.Error("cannot store a workspace, so its session goes without it", "folder", filepath.Join(pool.Dir, name), "error", err)
-		}
-	}
-	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/cast-runtime/cast/control/backup"
@@ -21,12 +22,19 @@ func (s *Server) openStorage(ctx context.Context) (err error) {
 			return fmt.Errorf("the data folder (CAST_DATA_PATH): %w", err)
 		}
 		s.onClose(func(context.Context) { s.logFailure("unlock the data folder", unlock()) })
+		file := filepath.Join(s.config.DataPath, db.FileName)
+		if _, err := os.Stat(file); err == nil {
+			s.log.Warn("DATABASE_URL is set, so the sessions, secrets and history in this file are not used: to bring them over, start without it, "+
+				"take a backup with GET /admin/backup, and restore that here with PUT /admin/backup", "file", file)
+		}
 	}
 	if s.db, err = s.openDatabase(ctx); err != nil {
 		return err
 	}
 	s.onClose(func(context.Context) { s.logFailure("close the database", s.db.Close()) })
-	s.archiver = &backup.Archiver{DB: s.db, DataDir: s.config.DataPath, SharedDir: s.config.SharedPath, AgentDir: s.config.AgentPath, Log: s.log}
+	s.archiver = &backup.Archiver{
+		DB: s.db, DataDir: s.config.DataPath, SharedDir: s.config.SharedPath, AgentDir: s.config.AgentPath, Stored: s.config.storesWorkspaces(), Log: s.log,
+	}
 	if err := s.archiver.Finish(ctx); err != nil {
 		return fmt.Errorf("finish a restore: %w", err)
 	}

@@ -32,7 +32,9 @@ type Archiver struct {
 	DB *db.DB
 	// SharedDir has the workspaces. It is DataDir, unless replicas share it.
 	DataDir, SharedDir, AgentDir string
-	Log                          *slog.Logger
+	// Stored says that the workspaces are in the database instead.
+	Stored bool
+	Log    *slog.Logger
 }
 
 // Backup is an agent as it was at one moment, waiting to be written out.
@@ -84,6 +86,9 @@ func (b *Backup) Stream(ctx context.Context, w io.Writer) error {
 
 // packWorkspaces takes each by itself, so that a link in one cannot lead into another.
 func (a *Archiver) packWorkspaces(ctx context.Context, archive *tar.Writer) error {
+	if a.Stored { // any folders are those of an agent on SQLite
+		return nil
+	}
 	dir := filepath.Join(a.SharedDir, engine.Workspaces)
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -47,6 +47,9 @@ func (a *Archiver) Stage(ctx context.Context, archive io.Reader) (_ *Staged, err
 	if err = s.unpack(ctx, archive); err == nil {
 		err = s.open(ctx)
 	}
+	if err == nil {
+		err = s.settleWorkspaces(ctx, a.Stored)
+	}
 	if err != nil {
 		s.Discard()
 		return nil, explain(err)
@@ -136,10 +139,21 @@ func (s *Staged) open(ctx context.Context) (err error) {
 	} else if err != nil {
 		return errors.New("its database cannot be opened")
 	}
-	if s.Interrupted, err = engine.EndUnfinished(ctx, memory.NewJournal(s.DB)); err != nil {
+	s.Interrupted, err = engine.EndUnfinished(ctx, memory.NewJournal(s.DB))
+	return err
+}
+
+// settleWorkspaces puts them where this set-up keeps them, so that no replica finds a session without its files.
+func (s *Staged) settleWorkspaces(ctx context.Context, stored bool) error {
+	if !stored {
+		if err := engine.WorkspacesToDisk(ctx, s.DB, s.files); err != nil {
+			return err
+		}
+	}
+	if err := s.dropStrays(ctx); err != nil || !stored {
 		return err
 	}
-	return s.dropStrays(ctx)
+	return engine.WorkspacesToDatabase(ctx, s.DB, s.files)
 }
 
 // dropStrays removes the workspaces of sessions that began after the database was copied. They would pass

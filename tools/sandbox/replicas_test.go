@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/cast-runtime/cast/engine"
 	"github.com/cast-runtime/cast/internal/casttest"
 	"github.com/cast-runtime/cast/internal/db"
@@ -215,4 +217,89 @@ func TestAStoredWorkspaceIsRewrittenAndBackedUp(t *testing.T) {
 	alone := a.start(t, "", casttest.Options{Config: shell})
 	alone.Admin.Must(200, http.MethodPut, "/admin/backup?force=true", []byte(backup))
 	alone.says(bash("sha256sum -c sum"), "a: OK")
+}
+
+func TestRestoredWorkspacesDoNotDependOnTheReplicaThatTookTheBackup(t *testing.T) {
+	t.Parallel()
+	a, b := open(t, "e2b").replicas(t, "", false, casttest.Options{Config: shell, Binary: true})
+	alone := a.start(t, "", casttest.Options{Config: shell})
+	alone.do(call("write", object{"path": "a", "content": "restored"}))
+	backup := alone.Admin.Must(200, http.MethodGet, "/admin/backup", nil).Body
+
+	// No replica starts again until the one that restores has died.
+	url := a.Env["DATABASE_URL"]
+	starts, err := dbtest.Connect(t, url).Lock(t.Context(), "volumes")
+	if err != nil {
+		t.Fatal(err)
+	}
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPut, a.URL+"/admin/backup", strings.NewReader(backup))
+	request.Header.Set("Authorization", "Bearer "+casttest.AdminToken)
+	go func() {
+		if response, err := http.DefaultClient.Do(request); err == nil {
+			_ = response.Body.Close()
+		}
+	}()
+	casttest.Eventually(t, "the restore is committed", func() (done bool) {
+		dbtest.Exec(t, url, `SELECT number > 1 FROM era`, &done)
+		return done
+	})
+	a.Kill()
+	starts.Release()
+	casttest.Eventually(t, "the session is there", func() bool { return b.Admin.Do(http.MethodGet, "/admin/sessions/chat", nil).Status == 200 })
+	b.says(call("read", object{"path": "a"}), "restored")
+}
+
+func TestAnAgentMovesToPostgresInItsOwnDataFolder(t *testing.T) {
+	t.Parallel()
+	dbtest.Once(t)
+	a := open(t, "e2b").start(t, "", casttest.Options{Config: shell, Env: map[string]string{"CAST_SECRET_KEY": casttest.SecretKey}})
+	backup := func() []byte { return []byte(a.Admin.Must(200, http.MethodGet, "/admin/backup", nil).Body) }
+	a.do(bash("touch kept gone"))
+	fromSQLite := backup()
+	casttest.Lacks(t, "the log", a.Output(), "PUT /admin/backup")
+
+	a.Env["DATABASE_URL"] = dbtest.Common(t).NewURL(t)
+	a.Restart()
+	casttest.Contains(t, "the log", a.Output(), db.FileName, "GET /admin/backup", "PUT /admin/backup")
+	a.Admin.Must(200, http.MethodPut, "/admin/backup", fromSQLite)
+	a.says(bash("rm gone; echo has * only"), "has kept only")
+	fromPostgres := backup()
+
+	delete(a.Env, "DATABASE_URL")
+	a.Restart()
+	a.says(bash("echo has * only"), "has gone kept only")
+	a.Admin.Must(200, http.MethodPut, "/admin/backup?force=true", fromPostgres)
+	a.says(bash("echo has * only"), "has kept only")
+}
+
+func TestAReplicaThatWasFrozenCannotSaveOverAWorkspace(t *testing.T) {
+	t.Parallel()
+	a, b := open(t, "e2b").replicas(t, "", false, casttest.Options{Config: shell, Binary: true, Script: inSteps})
+	url := a.Env["DATABASE_URL"]
+	blocker, err := pgx.Connect(t.Context(), url)
+	if err == nil {
+		_, err = blocker.Exec(t.Context(), `BEGIN; LOCK TABLE workspace_parts IN EXCLUSIVE MODE`)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	write := func(content string) string { return call("write", object{"path": "a", "content": content}) }
+	task := a.Submit(casttest.Message{Context: a.session, Text: write("stale") + then + write("newer")})
+	casttest.Eventually(t, "the first save is held up", func() (held bool) {
+		dbtest.Exec(t, url, `SELECT count(*) > 0 FROM pg_locks WHERE relation = 'workspace_parts'::regclass AND NOT granted`, &held)
+		return held
+	})
+	thaw := a.Freeze()
+	// PostgreSQL would do this by itself, after some seconds.
+	dbtest.Exec(t, url, `SELECT count(pg_terminate_backend(pid, 5000)) FROM pg_stat_activity
+		WHERE application_name = (SELECT 'cast-' || replica FROM runs WHERE id = '`+task.ID+`')`, new(int))
+	_ = blocker.Close(t.Context())
+	casttest.Equal(t, "the run", b.Await(task.ID).State, "completed")
+
+	thaw()
+	casttest.Eventually(t, "the save is refused", func() bool { return strings.Contains(a.Output(), "cannot save a workspace") })
+	casttest.Eventually(t, "it is back", func() bool { return a.Do(http.MethodGet, "/ready", nil).Status == 200 })
+	for _, replica := range []chat{b, a} {
+		replica.says(call("read", object{"path": "a"}), "newer")
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/cast-runtime/cast/internal/db"
+	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/folder"
 )
 
@@ -160,33 +161,36 @@ func unstore(database *db.DB, name string) error {
 }
 
 // StoredNames lists the stored folders whose names begin with prefix.
-func (p *Pool) StoredNames(ctx context.Context, prefix string) ([]string, error) {
-	return db.All(ctx, p.DB, db.Column[string], `SELECT name FROM workspaces WHERE name >= ? AND name < ?`, prefix, prefix+"~")
+func StoredNames(ctx context.Context, database *db.DB, prefix string) ([]string, error) {
+	return db.All(ctx, database, db.Column[string], `SELECT name FROM workspaces WHERE name >= ? AND name < ?`, prefix, prefix+"~")
 }
 
-// MoveIn puts a folder of Dir into the database, unless that has one of its name already.
-func (p *Pool) MoveIn(ctx context.Context, name string) error {
-	c := &workingCopy{db: p.DB, name: name, tracked: tracked{dir: filepath.Join(p.Dir, name)}, whole: true, changed: true}
+// MoveIn puts a folder of dir into the database, unless that has one of its name already.
+func MoveIn(ctx context.Context, database *db.DB, dir, name string) error {
+	c := &workingCopy{db: database, name: name, tracked: tracked{dir: filepath.Join(dir, name)}, whole: true, changed: true}
 	layers, err := c.storedLayers(ctx)
 	if err == nil && layers == nil {
 		err = c.save(ctx, nil)
 	}
-	if err != nil {
+	if errors.Is(err, errWorkspaceFull) {
+		return fault.New(fault.TooLarge, "%s is over the %d GiB or %d files that the database keeps of a workspace: give the replicas a volume, as CAST_SHARED_PATH",
+			name, maxWorkspace>>30, maxEntries)
+	} else if err != nil {
 		return err
 	}
 	return folder.Remove(c.dir)
 }
 
-// MoveOut makes a folder of Dir from one in the database.
-func (p *Pool) MoveOut(ctx context.Context, name string) error {
-	c := &workingCopy{db: p.DB, name: name, tracked: tracked{dir: filepath.Join(p.Dir, name), known: map[string]Entry{}}, whole: true}
+// MoveOut makes a folder of dir from one in the database.
+func MoveOut(ctx context.Context, database *db.DB, dir, name string) error {
+	c := &workingCopy{db: database, name: name, tracked: tracked{dir: filepath.Join(dir, name), known: map[string]Entry{}}, whole: true}
 	if err := c.fetch(ctx); err != nil || c.layers == nil {
 		return err
 	}
 	if err := folder.Sync(c.dir); err != nil {
 		return err
 	}
-	return unstore(p.DB, name)
+	return unstore(database, name)
 }
 
 // stored is a sandbox whose folder is a copy.
