@@ -223,3 +223,40 @@ func TestAFreezeHoldsOnEveryReplica(t *testing.T) {
 	ct.Equal(t, "the answer", a.Task(task.ID).Text, "In time.")
 	ct.Equal(t, "freezes in the audit log", auditOf(b, "agent.freeze").Get("#").Int(), 1)
 }
+
+func TestABackupRightAfterAFreezeWaitsForAReplicaThatIsStillStarting(t *testing.T) {
+	answer := make(chan struct{})
+	all := ct.StartReplicas(t, 2, ct.Options{Env: map[string]string{"CAST_DRAIN_TIMEOUT": "30s"}, Script: func(*fakemodel.Request) fakemodel.Reply {
+		<-answer
+		return fakemodel.Reply{Text: "In time."}
+	}})
+	a, b := all[0], all[1]
+	b.Submit(ct.Message{Text: "Take your time."})
+	var freezing sync.WaitGroup
+	freezing.Go(func() { a.Admin.Must(204, "PUT", "/admin/freeze", nil) })
+	ct.Eventually(t, "the first is frozen", func() bool { return strings.Contains(a.Admin.Do("GET", "/admin/agent", nil).Body, "last backup") })
+	starts, err := dbtest.Connect(t, a.Env["DATABASE_URL"]).Lock(t.Context(), "volumes")
+	close(answer)
+	if freezing.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	b.Must(200, "GET", "/health", nil)
+	time.AfterFunc(200*time.Millisecond, starts.Release)
+	takeBackup(b)
+}
+
+func TestOnlyLiveReplicasAreListedAsWorking(t *testing.T) {
+	all := ct.StartReplicas(t, 2, ct.Options{})
+	url := all[0].Env["DATABASE_URL"]
+	working := func() (n int) {
+		dbtest.Exec(t, url, `SELECT count(*) FROM working`, &n)
+		return n
+	}
+	all[1].Restart()
+	ct.Equal(t, "rows", working(), 2)
+
+	// A start strikes off those that are out of touch just then.
+	dbtest.Exec(t, url, `WITH struck AS (DELETE FROM working RETURNING replica)
+		SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity JOIN struck ON application_name = 'cast-' || replica`, new(int))
+	ct.Eventually(t, "both are listed again", func() bool { return working() == 2 })
+}

@@ -96,7 +96,11 @@ func (h *host) startAgain(frozen bool) (*Server, error) {
 
 func (h *host) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	pace.Adjust()
-	h.current.Load().handler.ServeHTTP(w, r)
+	s := h.current.Load()
+	if s.replaced.Load() && s.db.Shared() {
+		s = s.successor(r)
+	}
+	s.handler.ServeHTTP(w, r)
 }
 
 // fail ends the process. The first error is the one that it reports.

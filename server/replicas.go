@@ -2,6 +2,8 @@ package server
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"time"
 
 	"github.com/cast-runtime/cast/internal/audit"
@@ -19,11 +21,17 @@ const (
 	// freezeSlack is what replicas get, beyond the time for their runs, to stop. It outlasts one that has hung.
 	freezeSlack = 15 * time.Second
 	freezePoll  = 50 * time.Millisecond
+	// successorWithin is how long a request waits for a replica's next server.
+	successorWithin = 5 * time.Second
 )
 
 func isFrozen(ctx context.Context, q db.Querier) (bool, error) {
 	frozen, _, err := db.One(ctx, q, db.Column[bool], `SELECT frozen FROM freezing`)
 	return frozen, err
+}
+
+func reportForWork(tx *db.Tx) error {
+	return tx.Exec(`INSERT INTO working (replica) VALUES (?) ON CONFLICT DO NOTHING`, tx.Replica())
 }
 
 // enlist has a replica start frozen if the others are, and otherwise makes it one that a freeze waits for.
@@ -35,7 +43,7 @@ func (s *Server) enlist(ctx context.Context) error {
 		if s.frozen, err = isFrozen(ctx, tx); s.frozen || err != nil {
 			return err
 		}
-		return tx.Exec(`INSERT INTO working (replica) VALUES (?) ON CONFLICT DO NOTHING`, tx.Replica())
+		return errors.Join(tx.Exec(`DELETE FROM working WHERE replica NOT IN (SELECT replica FROM live_replicas)`), reportForWork(tx))
 	})
 	if s.config.Passive = s.host.config.Passive || s.frozen; s.frozen {
 		s.log.Warn(errFrozen.Error())
@@ -54,6 +62,9 @@ func (s *Server) followOthers() {
 		frozen, err := isFrozen(ctx, s.db)
 		if err == nil && frozen != s.frozen {
 			signal()
+		}
+		if err == nil && !s.frozen { // it may have been struck off while it was out of touch
+			err = s.db.Write(reportForWork)
 		}
 		return err
 	})
@@ -82,6 +93,17 @@ func (s *Server) follow(why string, patiently bool) {
 	}
 	s.retire()
 	_, _ = s.startAgain(false) // a failure ends the process
+}
+
+// successor holds a request until the server that follows s has started. The caller has been told by another replica
+// that a freeze or a restore is done, and its next request can come to this one.
+func (s *Server) successor(r *http.Request) *Server {
+	ctx, cancel := context.WithTimeout(r.Context(), successorWithin)
+	defer cancel()
+	for s.current.Load() == s && r.URL.Path != "/health" && clock.Sleep(ctx, clock.System{}, freezePoll) {
+		continue
+	}
+	return s.current.Load()
 }
 
 // tellOfFreeze has every replica freeze or thaw.
