@@ -161,13 +161,26 @@ func (j *jobs) close(ctx context.Context) {
 	if j.stopReclaiming != nil {
 		j.stopReclaiming()
 		j.stopReclaiming = nil
+		j.stop(ctx)
+	}
+	j.pool.Close()
+}
+
+// stop does not wait after a restore, when River would go on trying to resign in a database that it cannot reach.
+func (j *jobs) stop(ctx context.Context) {
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
 		if j.client.Stop(ctx) != nil {
 			last, cancel := context.WithTimeout(context.Background(), time.Second)
 			defer cancel()
 			_ = j.client.StopAndCancel(last) // the other replicas reclaim what is left
 		}
+	}()
+	select {
+	case <-stopped:
+	case <-j.db.Replaced():
 	}
-	j.pool.Close()
 }
 
 // troubleOnly passes on River's warnings, except while the database is away, which has been logged once for all.
