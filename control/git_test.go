@@ -106,6 +106,7 @@ func TestTheGitHubTokenGoesOnlyToGitHub(t *testing.T) {
 }
 
 func TestARepositoryStartsOnTheDefinitionsBranch(t *testing.T) {
+	needsCheckout(t)
 	r := start(t, casttest.Options{Config: "repository: {branch: 'no spaces'}\n"})
 	r.must(http.StatusUnprocessableEntity, "POST /git/init", nil)
 	r.ok("PATCH /agent", `{"repository": {"branch": "trunk"}}`)
