@@ -311,6 +311,8 @@ type Deployment struct {
 	// Why the last action failed. After a failed upgrade, the state is still running.
 	Error string `json:"error,omitzero"`
 	ID    string `json:"id"`
+	// What a removal has left for you to clear away.
+	Left string `json:"left,omitzero"`
 	// Tells deployments on one provider apart.
 	Name     string            `json:"name"`
 	Options  map[string]string `json:"options"`

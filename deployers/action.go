@@ -122,9 +122,13 @@ func (a *action) current() *Site { return a.site(a.private.Runtime) }
 type work func(context.Context) (State, error)
 
 func (a *action) perform(ctx context.Context) (State, error) {
-	return map[State]work{
+	do := map[State]work{
 		Deploying: a.deploy, Replacing: a.deploy, Upgrading: a.upgrade, Stopping: a.stop, Starting: a.start, Removing: a.remove,
-	}[a.State](ctx)
+	}[a.State]
+	if a.State == Starting || (a.State == Deploying || a.State == Replacing) && a.Intent.From != Running {
+		return a.bringUp(ctx, do)
+	}
+	return do(ctx)
 }
 
 // resume does the action again, since each of its steps can be repeated. The record may have come from an

@@ -94,6 +94,9 @@ func (a *action) retreat(cause error) (State, error) {
 	if err := a.destroy(ctx, func(Resource) bool { return true }); err != nil {
 		return Failed, a.and(cause, "the clean-up failed too (%s): DELETE the deployment to try again", a.m.explain(a.record, err).Message)
 	}
+	if left := a.leftBehind(); left != "" {
+		cause = a.and(cause, "%s", left)
+	}
 	return Failed, cause
 }
 
@@ -159,7 +162,6 @@ func (a *action) start(ctx context.Context) (State, error) {
 		return Unknown, err
 	}
 	runtime.close()
-	a.cameUp(ctx)
 	return Running, nil
 }
 

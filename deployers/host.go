@@ -16,6 +16,8 @@ type Provider struct {
 	Options map[string]string
 	// Adjustable are those that a later deploy may change. Create then brings the host into line.
 	Adjustable []string
+	// Database names the option that, if it is given, says which of the operator's databases holds the data.
+	Database string
 	// Admit, if set, refuses a release that a deployment with these options could not run.
 	Admit func(options map[string]string, release Needs) error
 	// Local says that the runtime can reach this machine, and so the models that are served on it.

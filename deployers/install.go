@@ -64,8 +64,27 @@ func (a *action) install(ctx context.Context, runtime remote) (State, error) {
 	return Running, nil
 }
 
-// cameUp tells the source that the deployment's release is running.
-func (a *action) cameUp(ctx context.Context) { a.handOver(ctx, a.Release, a.Revision) }
+// bringUp has the source hand over to the release that a deployment already has, before up starts its runtime.
+func (a *action) bringUp(ctx context.Context, up work) (State, error) {
+	takeBack := a.handOver(ctx, a.Release, a.Revision)
+	state, err := up(ctx)
+	if err != nil && takeBack != nil && a.isDown() {
+		a.report("taking the schedules and bots back")
+		takeBack()
+	}
+	return state, err
+}
+
+// isDown takes the record's word that the runtime is stopped if its host cannot be asked.
+func (a *action) isDown() bool {
+	ctx, cancel := context.WithTimeout(a.tenure, settleTimeout)
+	defer cancel()
+	status, err := a.host.Inspect(ctx, a.current())
+	if err != nil {
+		return a.tenure.Err() == nil && a.Intent.From == Stopped
+	}
+	return status.Phase == Down || status.Phase == Missing || status.Phase == Crashed
+}
 
 func (a *action) handOver(ctx context.Context, release, revision string) (takeBack func()) {
 	if a.m.HandOver == nil || revision == "" {

@@ -23,6 +23,8 @@ type Options struct {
 	Providers []Provider
 	// BackupDir is where a deployment's data is saved before it is removed.
 	BackupDir string
+	// Fleeting says that BackupDir lasts only as long as this replica.
+	Fleeting bool
 	// Passive leaves an action that was cut short until someone asks for another on that deployment.
 	Passive bool
 	// HandOver, if set, is called when a release is going live in a deployment. What it says, if anything, is

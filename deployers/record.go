@@ -49,6 +49,7 @@ type Deployment struct {
 	Detail    string            `json:"detail,omitzero" doc:"What the host says of it now."`
 	Drifted   bool              `json:"drifted" doc:"The agent there has been changed, and no longer serves the release's revision."`
 	Backup    string            `json:"backup,omitzero" doc:"The file on this server in which its data was saved for removal."`
+	Left      string            `json:"left,omitzero" doc:"What a removal has left for you to clear away."`
 	Resources []Resource        `json:"resources" doc:"What exists for it on the host, or may."`
 	CreatedAt time.Time         `json:"created_at"`
 	UpdatedAt time.Time         `json:"updated_at"`

@@ -25,6 +25,9 @@ func (a *action) remove(ctx context.Context) (State, error) {
 	if err := a.destroy(ctx, func(Resource) bool { return true }); err != nil {
 		return Failed, a.and(err, "it stays on record: DELETE it again")
 	}
+	if a.Left = a.leftBehind(); a.Left != "" {
+		a.report("%s", a.Left)
+	}
 	return Removed, nil
 }
 

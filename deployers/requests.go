@@ -28,6 +28,9 @@ func (m *Manager) Deploy(ctx context.Context, request Request) (Deployment, erro
 		if err := a.setOptions(request.Options); err != nil {
 			return err
 		}
+		if err := a.checkDatabase(ctx); err != nil {
+			return err
+		}
 		cargo, err := a.pack(ctx, request.Release)
 		if err != nil {
 			return err
@@ -102,6 +105,10 @@ func (m *Manager) Remove(ctx context.Context, id string, force bool) (Deployment
 	a, _, err := m.begin(ctx, r.place(), Removing, func(a *action) error {
 		if a.Intent.Force = force; a.ID != id {
 			return fault.New(fault.NotFound, "the deployment has just been removed")
+		}
+		if m.Fleeting && !force && a.holdsData() {
+			return fault.New(fault.Conflict, "nothing was removed, since its backup would go with this replica's disk: give the replicas "+
+				"a volume, as CAST_SHARED_PATH, or take a backup from the deployment yourself and add ?force=true")
 		}
 		return nil
 	})

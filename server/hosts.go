@@ -30,7 +30,7 @@ func hosts() []deployers.Provider {
 func (s *Server) openDeployments(ctx context.Context) (err error) {
 	s.deployments, err = deployers.Open(ctx, deployers.Options{
 		DB: s.db, Vault: s.vault, Control: s.control, Log: s.log, Passive: s.config.Passive,
-		Providers: hosts(), BackupDir: filepath.Join(s.config.SharedPath, "backups"), HandOver: s.handOver,
+		Providers: hosts(), BackupDir: filepath.Join(s.config.SharedPath, "backups"), Fleeting: s.config.storesWorkspaces(), HandOver: s.handOver,
 	})
 	if err == nil {
 		s.onClose(s.deployments.Close)

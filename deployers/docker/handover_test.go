@@ -23,8 +23,22 @@ func TestDeployingPausesTheSourcesSchedules(t *testing.T) {
 
 	r.Succeed("stopped", r.Act(id, "stop", nil))
 	r.Source.Admin.Must(204, "POST", "/admin/triggers/resume", nil)
-	r.Succeed("running", r.Act(id, "start", nil))
-	ct.Equal(t, "paused by a start", triggers(r.Source.Admin).Get("paused").Exists(), true)
+	r.Inject(deploytest.Refused, 1)
+	ct.Contains(t, "the error", r.Act(id, "start", nil).Get("error").Str, "denied")
+	ct.Equal(t, "paused by a start that failed", triggers(r.Source.Admin).Get("paused").Exists(), false)
+
+	intercept(r, func(_ http.ResponseWriter, request *http.Request, _ http.Handler) bool {
+		if request.URL.Path == "/ready" {
+			ct.Equal(t, "paused when the runtime is up", triggers(r.Source.Admin).Get("paused").Exists(), true)
+		}
+		return false
+	})
+	for _, action := range []string{"start", "replace"} {
+		r.Succeed("stopped", r.Act(id, "stop", nil))
+		r.Source.Admin.Must(204, "POST", "/admin/triggers/resume", nil)
+		r.Succeed("running", r.Act(id, action, nil))
+		ct.Equal(t, "paused by "+action, triggers(r.Source.Admin).Get("paused").Exists(), true)
+	}
 }
 
 func TestThePauseComesBeforeGoLiveAndEndsIfThatFails(t *testing.T) {

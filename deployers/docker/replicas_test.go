@@ -71,3 +71,18 @@ func TestAReplicaThatWasFrozenChangesNothing(t *testing.T) {
 	ct.Equal(t, "the record's last change", r.Settle(accepted).Get("updated_at").Str, finished.Get("updated_at").Str)
 	r.Serves(id, "1.2")
 }
+
+func TestReplicasWithNoVolumeRemoveNothingUnlessForced(t *testing.T) {
+	dbtest.Once(t)
+	t.Parallel()
+	r := deploytest.NewRig(t, subject)
+	r.Source.Admin.Must(200, "PATCH", "/admin/agent", ct.Object{"tools": ct.Object{"builtin": []string{"read"}}})
+	r.Source.Env["CAST_SECRET_KEY"] = ct.SecretKey
+	restartWith(r, "DATABASE_URL", dbtest.Common(t).NewURL(t))
+	r.Release("1.1")
+	id := r.Deploy()
+	r.Remember(id)
+	ct.Contains(t, "the refusal", r.Source.Admin.Must(409, "DELETE", deployments+id, nil).Body, "CAST_SHARED_PATH", "force=true")
+	r.Serves(id, "1.1")
+	r.Expect("removed", r.Source.Admin.Must(200, "DELETE", deployments+id+"?force=true", nil).Get("@this"))
+}

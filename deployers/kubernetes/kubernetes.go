@@ -30,6 +30,7 @@ func Provider() deployers.Provider {
 			"replicas": "1", "database": "", "shared_volume": "",
 		},
 		Adjustable: []string{"replicas"},
+		Database:   "database",
 		Admit:      admit,
 		Private:    true,
 		New: func(settings deployers.Settings) deployers.Host {

@@ -51,7 +51,9 @@ func TestReplicasWithNoVolume(t *testing.T) {
 	ct.Contains(t, "the refusal", refusal.Body, "bash", "shared_volume", "cloud sandbox")
 
 	told := logs + r.Live(id).Raw + r.Source.Admin.Must(http.StatusOK, http.MethodGet, "/admin/deployments/"+id+"/events", nil).Body
-	ct.Contains(t, "the backup", r.Shutdown(id).Get("backup").Str, ".tar.gz")
+	removed := r.Shutdown(id)
+	ct.Contains(t, "the backup", removed.Get("backup").Str, ".tar.gz")
+	ct.Contains(t, "what is left", removed.Get("left").Str, "PRODUCTION_DB", "create it again")
 	ct.Lacks(t, "all that is shown", told+r.Source.Output()+strings.Join(r.Calls(), "\n"), database)
 }
 
@@ -77,4 +79,17 @@ func TestReplicasThatWouldNotBeOneAgentAreRefused(t *testing.T) {
 	r.Release("1.2")
 	refused("shared_volume", "", "write", "ReadWriteMany")
 	ct.Equal(t, "what the cluster has", r.Held(), "secret")
+}
+
+func TestADatabaseIsForOneDeployment(t *testing.T) {
+	options := map[string]string{"database": "PRODUCTION_DB", "shared_volume": "1Gi"}
+	r, database := replicated(t, options)
+	id := r.Deploy()
+	r.Source.Admin.Must(http.StatusNoContent, http.MethodPut, "/admin/secrets/STAGING_DB", ct.Object{"value": database})
+	refusal := r.Source.Admin.Must(http.StatusConflict, http.MethodPost, "/admin/deployments",
+		ct.Object{"provider": "kubernetes", "name": "staging", "options": ct.Object{"database": "STAGING_DB", "shared_volume": "1Gi"}})
+	ct.Contains(t, "the refusal", refusal.Body, "STAGING_DB is the database of the deployment default")
+
+	r.Shutdown(id)
+	ct.Contains(t, "the error", r.Expect("failed", r.Settle(r.Request())).Get("error").Str, "PRODUCTION_DB", "needs an empty one", "create it again")
 }

@@ -177,6 +177,9 @@ func (a *app) shutdownCommand() *cobra.Command {
 		if d.Backup != "" {
 			a.Notef("Its data is saved in %s.", d.Backup)
 		}
+		if d.Left != "" {
+			a.Notef("Note that %s.", d.Left)
+		}
 		return a.Done(d, "Removed %s from %s.", ui.Bold(owner.name), where(d))
 	})
 	cmd.Flags().BoolVar(&options.Force, "discard", false, "remove it even if its data cannot be saved")

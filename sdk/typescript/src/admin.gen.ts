@@ -283,6 +283,8 @@ export interface Deployment {
   /** Why the last action failed. After a failed upgrade, the state is still running. */
   error?: string;
   id: string;
+  /** What a removal has left for you to clear away. */
+  left?: string;
   /** Tells deployments on one provider apart. */
   name: string;
   options: Record<string, string>;
