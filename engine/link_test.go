@@ -1,9 +1,14 @@
 package engine_test
 
 import (
+	"cmp"
+	"math/rand/v2"
+	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
 	"github.com/cast-runtime/cast/internal/dbtest"
@@ -75,4 +80,26 @@ func TestDecisionsThatRaceLeaveARunWhereItIs(t *testing.T) {
 		}
 		ct.Equal(t, "the end of the stream", last, "result")
 	}
+}
+
+// TestWritesLostAtRandom loses a write or its answer CAST_TEST_LOSSES times, which is 30 unless set.
+func TestWritesLostAtRandom(t *testing.T) {
+	dbtest.Once(t)
+	losses, _ := strconv.Atoi(cmp.Or(os.Getenv("CAST_TEST_LOSSES"), "30"))
+	link, options := dbtest.NewLink(t, dbtest.Common(t).NewURL(t)), stormyOptions()
+	options.Binary, options.Database = false, link.URL
+	replicas := ct.StartReplicas(t, 3, options)
+	s := startStorm(t, replicas...)
+	random := rand.New(rand.NewPCG(1, 99))
+	for range losses {
+		time.Sleep(time.Duration(random.IntN(50_000)) * time.Microsecond)
+		[]func(string){link.LoseRequest, link.LoseAnswer}[random.IntN(2)](`[{"`) // how a row of the journal begins
+		ct.Eventually(t, "a write is lost", link.Sprung)
+	}
+	s.check(t, replicas[0])
+	ct.Eventually(t, "nothing is left at work", func() bool {
+		var working int
+		dbtest.Exec(t, link.URL, `SELECT COUNT(*) FROM runs WHERE state IN ('submitted', 'working')`, &working)
+		return working == 0
+	})
 }
