@@ -33,6 +33,8 @@ type session struct {
 	// through is the last turn that history has, and awaiting says that [Engine.awaitOthers] is at work.
 	through  int
 	awaiting bool
+	// absorbed is the run of that turn.
+	absorbed string
 	holders  int
 	idle     *list.Element
 	size     int // of history, in bytes, roughly
@@ -116,12 +118,20 @@ func (s *session) absorb(run memory.Run, messages []*chat.Message) {
 	}
 	s.history = append(s.history, messages...)
 	s.size += sizeOf(messages)
-	s.through = run.Turn
+	s.through, s.absorbed = run.Turn, run.ID
+}
+
+// latestRun returns the id of the last run that this replica knows the session to have. The caller holds e.mu.
+func (s *session) latestRun() string {
+	if len(s.queue) > 0 {
+		return s.queue[len(s.queue)-1].ID
+	}
+	return s.absorbed
 }
 
 // forget makes it a session that has had no message.
 func (s *session) forget() {
-	s.Session, s.history, s.size, s.through = memory.Session{ID: s.ID}, nil, 0, 0
+	s.Session, s.history, s.size, s.through, s.absorbed = memory.Session{ID: s.ID}, nil, 0, 0, ""
 }
 
 func (e *Engine) releaseSession(s *session) {

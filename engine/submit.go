@@ -46,8 +46,9 @@ type Request struct {
 	// fingerprint with this message, by which the next one will find the session.
 	Earlier *Earlier
 	Thread  string
-	// after, if set, is the turn that the session must have got to.
-	after int
+	// after, if set, is the turn that the session must have got to, and afterRun the run that must have had it.
+	after    int
+	afterRun string
 	// direct makes it a call through the gateway: see [Engine.Call].
 	direct *memory.Direct
 	// MessageID and Metadata are the client's own, and are only given back.
@@ -184,6 +185,8 @@ func (e *Engine) takeTurn(ctx context.Context, request *Request, head *Agent, en
 // admit says why a message cannot be taken. The caller holds e.mu.
 func (e *Engine) admit(s *session, request *Request) error {
 	switch {
+	case request.afterRun != "" && request.afterRun != s.latestRun():
+		return errMovedOn
 	case s.Owner != "" && !request.Caller.Controls(s.Owner):
 		return fault.New(fault.NotFound, "this token has no conversation %q, and cannot start one with that id: use another, or none", s.ID)
 	case s.Owner == access.BuilderName && !request.ToBuilder:

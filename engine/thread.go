@@ -19,8 +19,9 @@ type Earlier struct {
 	Asked, Answer string
 	// Place, if the door knows it, is where that exchange is stored.
 	Place memory.Place
-	// Likely is where it was stored when the door last saw it. The session may have gone on or been deleted since.
-	Likely memory.Place
+	// Likely is the run of that exchange, if the door has seen it. Its session may have gone on since, or been
+	// deleted and its id used again.
+	Likely memory.Header
 	// Lines is called only for a conversation that is not stored.
 	Lines func() ([]memory.Line, error)
 }
@@ -34,8 +35,9 @@ func (e *Engine) place(ctx context.Context, request *Request) (*Run, error) {
 		return e.submit(ctx, request)
 	}
 	if at := request.Earlier.Likely; at.Session != "" {
-		request.Session, request.after = at.Session, at.Turn
-		if r, err := e.submit(ctx, request); !errors.Is(err, errMovedOn) {
+		guess := *request
+		guess.Session, guess.after, guess.afterRun = at.Session, at.Turn, at.ID
+		if r, err := e.submit(ctx, &guess); !errors.Is(err, errMovedOn) {
 			return r, err
 		}
 	}

@@ -69,6 +69,20 @@ func TestADeletedChatGoesOnFromTheClientsCopy(t *testing.T) {
 	casttest.Equal(t, "in the deleted session", sessionOf(a, next) == deleted, false)
 }
 
+func TestAChatDoesNotGoOnInAnotherWithItsOldID(t *testing.T) {
+	var w witness
+	a := casttest.Start(t, casttest.Options{Script: w.script})
+	stranger := a.As(a.Admin.Must(201, http.MethodPost, "/admin/tokens", casttest.Object{"name": "other", "scopes": []string{"chat"}}).Get("token").Str)
+	for _, taker := range []casttest.Client{a.Client, stranger} {
+		first := ask(a.Client, false, user("q1"))
+		id := sessionOf(a, first)
+		a.Admin.Must(204, http.MethodDelete, "/admin/sessions/"+id, nil)
+		taker.Send(casttest.Message{Text: "something else", Context: id})
+		ask(a.Client, false, user("q1"), assistant(first.text), user("q2"))
+		casttest.Equal(t, "history", w.saw(), "q1 "+strings.TrimSpace(first.text)+" q2")
+	}
+}
+
 func TestAChangedHistoryIsWhatTheModelSees(t *testing.T) {
 	var w witness
 	a := casttest.Start(t, casttest.Options{Script: w.script})

@@ -13,7 +13,7 @@ type recent [1024]atomic.Pointer[ending]
 
 type ending struct {
 	key string
-	memory.Place
+	run memory.Header
 }
 
 func (r *recent) slot(key string) *atomic.Pointer[ending] {
@@ -23,15 +23,15 @@ func (r *recent) slot(key string) *atomic.Pointer[ending] {
 func (r *recent) note(run memory.Run) {
 	if run.State() == memory.Completed {
 		key := memory.ThreadKey(run.Owner, run.Request().Request.Thread, run.Answer())
-		r.slot(key).Store(&ending{key, memory.Place{Session: run.Session, Turn: run.Turn}})
+		r.slot(key).Store(&ending{key, run.Header})
 	}
 }
 
-// find returns the zero place for a conversation that it does not know.
-func (r *recent) find(owner, asked, answer string) memory.Place {
+// find returns the zero header for a conversation that it does not know.
+func (r *recent) find(owner, asked, answer string) memory.Header {
 	key := memory.ThreadKey(owner, asked, answer)
 	if e := r.slot(key).Load(); e != nil && e.key == key {
-		return e.Place
+		return e.run
 	}
-	return memory.Place{}
+	return memory.Header{}
 }
