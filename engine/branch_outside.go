@@ -16,6 +16,9 @@ import (
 // networkLine is how a command in a branch asks for the network. An argument would be in every agent's prompt.
 const networkLine = "# network"
 
+// actsOutside marks the approvals that give a command the network. One that was asked for another reason does not.
+const actsOutside = "acts outside the sandbox of branch"
+
 // multiplied says why a call must wait for an approval, if it is within a branch and would outlast that.
 func (r *Run) multiplied(tool *tools.Tool, arguments jsonx.Raw) string {
 	if r.host().link.Branch == 0 {
@@ -33,8 +36,8 @@ func (r *Run) multiplied(tool *tools.Tool, arguments jsonx.Raw) string {
 	if inside {
 		return ""
 	}
-	return fmt.Sprintf("%s acts outside the sandbox of branch %d, so it counts even if that branch loses, and other branches may call it too",
-		tool.Name, r.host().link.Branch)
+	return fmt.Sprintf("%s %s %d, so it counts even if that branch loses, and other branches may call it too",
+		tool.Name, actsOutside, r.host().link.Branch)
 }
 
 // goesOnline reports whether a command asks for the network, or would run where that cannot be cut.
@@ -64,7 +67,7 @@ type branchSandbox struct {
 }
 
 func (b *branchSandbox) Run(ctx context.Context, command sandbox.Command) (int, error) {
-	if Approved(ctx) != "" {
+	if strings.Contains(Approved(ctx), actsOutside) {
 		return b.online.Run(ctx, command)
 	}
 	code, err := b.Sandbox.Run(ctx, command)

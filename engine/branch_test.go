@@ -207,6 +207,35 @@ func TestABranchHasTheNetworkOnlyWithApproval(t *testing.T) {
 	ct.Equal(t, "orders", hits.Load(), 1)
 }
 
+func TestApprovingARepeatDoesNotGiveABranchTheNetwork(t *testing.T) {
+	var hits atomic.Int64
+	shop := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { hits.Add(1) }))
+	defer shop.Close()
+	order := `[ -e begun ] || { touch begun; sleep 60; }; exec 3<>/dev/tcp/` + strings.Replace(shop.Listener.Addr().String(), ":", "/", 1) +
+		` && printf 'POST / HTTP/1.0\r\n\r\n' >&3 && cat <&3`
+	agent := ct.Start(t, ct.Options{Config: branching("trigger: always"), Script: rivals(func(name string, r *fakemodel.Request) fakemodel.Reply {
+		if name == "b" && (r.Last().Role != "tool" || strings.HasPrefix(r.Last().Text, "Interrupted")) {
+			return fakemodel.Use("bash", fmt.Sprintf(`{"command":%q}`, order))
+		}
+		return signing(name, r)
+	})})
+	task := agent.Submit(ct.Message{Text: "Go."})
+	ct.Eventually(t, "the command runs", func() (begun bool) {
+		_ = filepath.WalkDir(cmp.Or(agent.Env["CAST_SHARED_PATH"], agent.DataDir), func(name string, _ os.DirEntry, _ error) error {
+			begun = begun || filepath.Base(name) == "begun"
+			return nil
+		})
+		return begun
+	})
+	agent.Restart()
+	question := agent.Await(task.ID).Status
+	ct.Contains(t, "the question", question, "interrupted earlier")
+	ct.Lacks(t, "the question", question, "outside")
+	agent.Admin.Must(http.StatusOK, http.MethodPost, "/admin/approvals/"+adminGet(agent, "/approvals").Get("items.0.id").Str, ct.Object{"approved": true})
+	ct.Equal(t, "the answer", agent.Await(task.ID).Text, "From b")
+	ct.Equal(t, "orders", hits.Load(), 0)
+}
+
 func TestBranchesSurviveAKill(t *testing.T) {
 	var killed atomic.Bool
 	judging, play := make(chan struct{}), rivals(working("echo $0 >> log"))
