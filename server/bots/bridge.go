@@ -54,7 +54,7 @@ type Bridge struct {
 	// taking is unset on a server that is paused or passive.
 	taking atomic.Bool
 	// places make the messages of one thread take turns here, in order. A lock does that among replicas.
-	places [32]sync.Mutex
+	places queues
 
 	mu   sync.Mutex
 	bots map[string]*bot

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"slices"
 	"strings"
 	"time"
@@ -57,9 +56,9 @@ func (in Inbox) Message(ctx context.Context, m Message) error {
 	if !b.taking.Load() {
 		return fault.New(fault.Unavailable, "this server's bots are paused")
 	}
-	turn := &b.places[crc32.ChecksumIEEE([]byte(m.Place))%uint32(len(b.places))]
-	turn.Lock()
-	defer turn.Unlock()
+	wait, leave := b.places.join(b.thread(m.Place))
+	wait()
+	defer leave()
 	lease, err := b.DB.Lock(ctx, "thread "+b.thread(m.Place))
 	if err != nil {
 		return err

@@ -15,6 +15,13 @@ func TestASlowFileHoldsUpOnlyItsOwnThread(t *testing.T) {
 		slow := r.chat.Send(message{User: bob, Channel: w.channel(open), Mention: true, Text: "one", File: &fakechat.File{Name: "a.txt", Held: held}})
 		r.chat.Send(message{User: bob, Channel: w.channel(open), After: slow, Text: "two"})
 		r.await(r.chat.Send(message{User: ann, Text: "meanwhile"}).Place, "[meanwhile]")
+		var others []*fakechat.Sent
+		for i := 0; i < 64 && w.platform == "slack"; i++ { // enough that some would share a lock, if threads did
+			others = append(others, r.chat.Send(message{User: ann, Text: "other"}))
+		}
+		for _, sent := range others {
+			r.await(sent.Place, "[other]")
+		}
 		close(held)
 		r.await(slow.Place, "[one; two]")
 	})
