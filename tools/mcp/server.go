@@ -15,6 +15,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"github.com/cast-runtime/cast/internal/fault"
+	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/tools/mcp/oauth"
 )
 
@@ -223,6 +224,8 @@ func (s *server) use(ctx context.Context, request func(context.Context, *client.
 	switch _, unanswered := errors.AsType[*transport.Error](err); {
 	case errors.Is(err, oauth.ErrNeeded):
 		return fault.New(fault.Unavailable, "the MCP server %s turned the call away: %s", s.plan.Name, oauth.ErrNeeded)
+	case errors.Is(err, jsonx.ErrTooMany): // the server is well, so it is not started again
+		return fault.New(fault.Unavailable, "the answer of the MCP server %s has %v; the call may have taken effect", s.plan.Name, jsonx.ErrTooMany)
 	case !unanswered:
 		return err
 	case ctx.Err() != nil:

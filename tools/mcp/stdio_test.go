@@ -46,6 +46,25 @@ func TestALineWithNoEndIsRefused(t *testing.T) {
 	fails(t, s.call("do", `{}`), "exceeds the size")
 }
 
+func TestAVeryWideLineIsNotDecoded(t *testing.T) {
+	const values = `yes '{},' | head -1000000 | tr -d '\n'`
+	s := newHost(t).acquire(scripted(":", `for head in '"method":"notifications/message","params":{"data"' '"id":999,"error":{"data"' '"a":{},"b":{"data"'; do
+		printf '{%s:[' "$head"; `+values+`; echo '{}]}}'; done; answer done; echo`))
+	if allocated := casttest.Allocated(func() { says(t, s.call("do", `{}`), "done") }); allocated > 100<<20 {
+		t.Errorf("9 MB of output took %d MiB", allocated>>20)
+	}
+}
+
+func TestAWideAnswerFailsOnlyItsCall(t *testing.T) {
+	t.Parallel()
+	for _, member := range []string{"result", "error"} {
+		s := newHost(t).acquire(scripted(":", `if [ $asked ]; then answer "the same process"; echo; continue; fi; asked=1
+			printf '{"id":%s,"`+member+`":{"data":[' $id; yes 0, | head -500000 | tr -d '\n'; echo '0]}}'`))
+		fails(t, s.call("do", `{}`), "500,000 JSON values")
+		says(t, s.call("do", `{}`), "the same process")
+	}
+}
+
 func TestACommandThatStopsReadingIsStartedAgain(t *testing.T) {
 	t.Parallel()
 	server := scripted(`[ -e ~/hung ] || { touch ~/hung; exec sleep 600; }`, `answer done; echo`)
