@@ -65,8 +65,9 @@ func (m *Masker) Mask(text string) string {
 
 // MaskJSON is Mask for JSON, which stays valid: a secret that stands as a bare number is left.
 func (m *Masker) MaskJSON(data jsonx.Raw) jsonx.Raw {
-	// With any other escape a secret reads as Add has it.
-	if text := string(data); !strings.Contains(text, `\u`) && !strings.Contains(text, `\/`) && m.Mask(text) == text {
+	// With any other escape a secret reads as Add has it. JSON within a string has its escapes doubled.
+	text := string(data)
+	if !strings.Contains(text, `\u`) && !strings.Contains(text, `\/`) && !strings.Contains(text, `\\`) && m.Mask(text) == text {
 		return data
 	}
 	return jsonx.MapStrings(data, m.Mask)

@@ -11,7 +11,7 @@ import (
 
 func TestMaskJSON(t *testing.T) {
 	var m Masker
-	for _, secret := range []string{"12345678", "pass/w&rd-é", "nsecret-value"} {
+	for _, secret := range []string{"12345678", "pass/w&rd-é", "nsecret-value", "first line\nsecond"} {
 		m.Add(secret)
 	}
 	for _, c := range []struct{ name, data, want string }{
@@ -19,6 +19,7 @@ func TestMaskJSON(t *testing.T) {
 		{"nor does an escape that reads like a secret's start", `["\nsecret-value","12345678"]`, `["\nsecret-value","[secret]"]`},
 		{"as Go escapes it", `{"a":"pass/w\u0026rd-é"}`, `{"a":"[secret]"}`},
 		{"as PHP escapes it, in a name", `{ "x pass\/w&rd-\u00e9" : 1.10 }`, `{ "x [secret]" : 1.10 }`},
+		{"in JSON that a string holds", `["{\"key\":\"first line\\nsecond\"}"]`, `["{\"key\":\"[secret]\"}"]`},
 		{"the rest keeps its bytes", `{"a" :"\u00e9\/"}`, `{"a" :"\u00e9\/"}`},
 	} {
 		if got := string(m.MaskJSON(jsonx.Raw(c.data))); got != c.want {
