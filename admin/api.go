@@ -32,7 +32,7 @@ func init() { huma.ValidateStrictCasing = true }
 
 func newAPI(log *slog.Logger, conceal huma.Transformer) *api {
 	a := &api{log: log, mux: http.NewServeMux(), names: map[reflect.Type]string{}}
-	format := huma.Format{Marshal: writeJSON, Unmarshal: jsonx.Unmarshal}
+	format := huma.Format{Marshal: writeJSON, Unmarshal: jsonx.UnmarshalBounded} // by readJSON
 	a.huma = huma.NewAPI(huma.Config{
 		OpenAPI:      a.newDocument(),
 		Formats:      map[string]huma.Format{jsonType: format, "json": format},

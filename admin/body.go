@@ -13,7 +13,7 @@ import (
 	"github.com/cast-runtime/cast/internal/web"
 )
 
-// upTo lets a JSON body be larger than [web.MaxBody].
+// upTo lets a JSON body be larger than [web.MaxBody], and have more values.
 func upTo(limit int64) option { return func(op *huma.Operation) { op.Metadata["limit"] = limit } }
 
 // versionIn names a member of the body that is a version, which scripts also write as a number.
@@ -25,12 +25,19 @@ func versionIn(member string) option {
 // is an empty object.
 func (op *operation) readJSON(r *http.Request) error {
 	limit, _ := op.Metadata["limit"].(int64)
-	body, err := web.ReadJSON(new(bytes.Buffer), r, cmp.Or(limit, web.MaxBody))
+	body, err := web.ReadUpTo(r, cmp.Or(limit, web.MaxBody))
 	if err != nil {
 		return err
 	}
 	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); len(body) == 0 {
 		body = []byte("{}")
+	}
+	bounded := jsonx.Bounded
+	if limit > 0 {
+		bounded = jsonx.BoundedBySize
+	}
+	if err := bounded(body); err != nil {
+		return fault.New(fault.TooLarge, "the request has %v", err)
 	}
 	if err := jsonx.Unmarshal(body, new(jsonx.Raw)); err != nil {
 		return fault.New(fault.Invalid, "the body is %s", jsonx.Explain(err))

@@ -264,3 +264,13 @@ func TestASessionIsFoundWithoutReadingEverything(t *testing.T) {
 	last := a.Admin.Must(200, "GET", "/admin/sessions/%C3%A9%C3%A9n-abc?last=1", nil)
 	ct.Equal(t, "its turns, and the last one's messages", last.Get("[turns,messages.#]").Raw, "[2,2]")
 }
+
+func TestAnImportMayHaveAsManyValuesAsItsSizeCallsFor(t *testing.T) {
+	a := ct.Start(t, ct.Options{})
+	export := func(row string) string {
+		return `{"messages":[{"role":"user","text":"Save these"},{"role":"assistant","calls":[{"id":"c","name":"save","arguments":{"rows":[` +
+			strings.Repeat(row+",", 500_000) + `0]}}]},{"role":"tool","call_id":"c","text":"Saved"}]}`
+	}
+	a.Admin.Must(201, "POST", "/admin/sessions/import", export(`"a usual value"`))
+	a.Admin.Must(413, "POST", "/admin/sessions/import", export(`{}`))
+}

@@ -15,13 +15,19 @@ const maxValues = 500_000
 var ErrTooMany = errors.New("more than 500,000 JSON values")
 
 // Bounded fails if data has too many values to decode. It counts up to a syntax error, where a decoder stops too.
-func Bounded(data []byte) error {
+func Bounded(data []byte) error { return boundedTo(data, maxValues) }
+
+// BoundedBySize is [Bounded] for what is large by nature. That may have a value for every ten bytes, which still
+// keeps what it grows to in proportion.
+func BoundedBySize(data []byte) error { return boundedTo(data, max(maxValues, len(data)/10)) }
+
+func boundedTo(data []byte, most int) error {
 	// Every value but the first follows one of these, and counting them is far quicker than reading.
-	if len(data) < maxValues || bytes.Count(data, []byte(","))+bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) < maxValues {
+	if len(data) < most || bytes.Count(data, []byte(","))+bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) < most {
 		return nil
 	}
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), options)
-	for values := 0; values <= maxValues; {
+	for values := 0; values <= most; {
 		token, err := decoder.ReadToken()
 		if err != nil {
 			return nil //nolint:nilerr // whoever decodes it reports that

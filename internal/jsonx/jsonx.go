@@ -51,8 +51,11 @@ func Unmarshal(data []byte, v any) error {
 			return err
 		}
 	}
-	return json.Unmarshal(data, v, options)
+	return UnmarshalBounded(data, v)
 }
+
+// UnmarshalBounded is Unmarshal for data whose values the caller has already bounded.
+func UnmarshalBounded(data []byte, v any) error { return json.Unmarshal(data, v, options) }
 
 var looseNames = json.JoinOptions(options, json.MatchCaseInsensitiveNames(true))
 

@@ -28,13 +28,13 @@ type Route struct {
 // MaxBody is the size of the largest request body.
 const MaxBody = 32 << 20
 
-// ReadBody is [ReadJSON] with the usual limit.
-func ReadBody(r *http.Request) ([]byte, error) { return ReadJSON(new(bytes.Buffer), r, MaxBody) }
+// ReadBody is [ReadJSON] with a buffer of its own.
+func ReadBody(r *http.Request) ([]byte, error) { return ReadJSON(new(bytes.Buffer), r) }
 
 // ReadJSON returns a body that is safe to decode, also once a door has trimmed its byte order mark and spaces.
 // It is good until the buffer is used again.
-func ReadJSON(buffer *bytes.Buffer, r *http.Request, limit int64) ([]byte, error) {
-	body, err := readInto(buffer, r, limit)
+func ReadJSON(buffer *bytes.Buffer, r *http.Request) ([]byte, error) {
+	body, err := readInto(buffer, r, MaxBody)
 	if err := jsonx.Bounded(bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))); err != nil {
 		return nil, fault.New(fault.TooLarge, "the request has %v", err)
 	}

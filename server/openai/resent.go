@@ -56,7 +56,7 @@ var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func (r *resent) read(caller string, from *http.Request) (*request, error) {
 	buffer := buffers.Get().(*bytes.Buffer)
-	body, err := web.ReadJSON(buffer, from, web.MaxBody)
+	body, err := web.ReadJSON(buffer, from)
 	if buffer.Cap() <= 2*largestOpening {
 		defer buffers.Put(buffer)
 	}
