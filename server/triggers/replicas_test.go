@@ -33,7 +33,13 @@ func TestEachTimeRunsOnceAmongReplicas(t *testing.T) {
 	ct.Equal(t, "the crash", postgres.Crash(), nil)
 	b.clock.Set(moment("2027-01-04 09:00"))
 	ct.Equal(t, "the restart", postgres.Resume(), nil)
-	b.awaits("2027-01-04 10:00")
+	ct.Eventually(t, "the server waits for 10:00", func() bool {
+		next, waits := b.clock.Next()
+		if waits && next.Before(moment("2027-01-04 10:00")) { // its first try may have met a dead connection
+			b.clock.Set(next)
+		}
+		return next.Equal(moment("2027-01-04 10:00"))
+	})
 	ct.Eventually(t, "the replica is ready", func() bool { return b.Admin.Do("GET", "/admin/triggers", nil).Status == 200 })
 	ct.Contains(t, "the time that was made up", b.Admin.Await(b.lastRun()).Text, "09:00")
 
