@@ -57,7 +57,11 @@ func (e *Engine) takeUpAll(ctx context.Context, own []memory.Summary) (err error
 			err = e.takeUp(ctx, run, agents)
 			resumed++
 		}
-		if err != nil && !errors.Is(err, errStillLeaving) {
+		switch {
+		case err == nil || errors.Is(err, errStillLeaving):
+		case fault.Is(err, fault.Internal) && ctx.Err() == nil && e.shared(): // one that is damaged must not hold up the rest
+			e.Log.Error("cannot take up a run", "run", summary.ID, "error", err)
+		default:
 			return err
 		}
 	}

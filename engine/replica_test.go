@@ -223,3 +223,15 @@ func TestReplicasShareTheDaysBudget(t *testing.T) {
 	ct.Equal(t, "the tasks", strings.Join(states, " "), "completed completed completed completed failed failed")
 	ct.Equal(t, "the day's cost", adminGet(replicas[0], "/usage").Get("items.0.usage.cost").Float(), 1)
 }
+
+func TestADamagedRunHoldsUpNoOther(t *testing.T) {
+	replicas := ct.StartReplicas(t, 2, ct.Options{
+		Script: ct.Obedient, Workspace: map[string]string{}, Config: "tools: {builtin: [bash]}\nharness: {permissions: {bash: ask}}",
+	})
+	damaged := replicas[0].Say(appendLine)
+	session := replicas[0].Say("first").Context // so that the sound run comes later in the sweep
+	sound := replicas[0].Send(ct.Message{Text: appendLine, Context: session})
+	dbtest.Exec(t, replicas[0].Env["DATABASE_URL"], `UPDATE journal SET entries = 'not JSON' WHERE run_id = '`+damaged.ID+`'`)
+	replicas[0].Stop()
+	ct.Equal(t, "the sound run", replicas[1].Admin.Send(ct.Message{Text: "approve", Task: sound.ID}).Text, "done")
+}
