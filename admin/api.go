@@ -126,10 +126,11 @@ func (op *operation) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if other, has := op.Metadata["otherScope"].(access.Scope); has && access.From(r.Context()).Can(other) {
 		scope = other
 	}
+	_, isUpload := op.Metadata["upload"]
 	err := web.Authorize(r.Context(), scope)
-	if err == nil && op.RequestBody != nil && op.RequestBody.Content[jsonType] != nil {
-		err = op.readJSON(r)
-	} else if err == nil && op.Metadata["upload"] != nil && strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "multipart/") {
+	if err == nil && !isUpload && op.RequestBody != nil && op.RequestBody.Content[jsonType] != nil {
+		err = op.prepareJSON(r)
+	} else if err == nil && isUpload && strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "multipart/") {
 		// Taken as it is, the form's own lines would become a part of the file or the secret.
 		err = fault.New(fault.Invalid, "the body is a multipart form; send the bytes alone, as curl's --data-binary @FILE does")
 	}

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"bytes"
-	"cmp"
 	"io"
 	"net/http"
 
@@ -13,34 +12,31 @@ import (
 	"github.com/cast-runtime/cast/internal/web"
 )
 
-// upTo lets a JSON body be larger than [web.MaxBody], and have more values.
-func upTo(limit int64) option { return func(op *huma.Operation) { op.Metadata["limit"] = limit } }
-
 // versionIn names a member of the body that is a version, which scripts also write as a number.
 func versionIn(member string) option {
 	return func(op *huma.Operation) { op.Metadata["version"] = member }
 }
 
-// readJSON takes the body for JSON whatever its Content-Type, since `curl -d` calls it a form. No body
+// plainJSON takes a body for JSON whatever its Content-Type, since `curl -d` calls it a form. No body
 // is an empty object.
-func (op *operation) readJSON(r *http.Request) error {
-	limit, _ := op.Metadata["limit"].(int64)
-	body, err := web.ReadUpTo(r, cmp.Or(limit, web.MaxBody))
-	if err != nil {
-		return err
-	}
+func plainJSON(body []byte) ([]byte, error) {
 	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); len(body) == 0 {
 		body = []byte("{}")
 	}
-	bounded := jsonx.Bounded
-	if limit > 0 {
-		bounded = jsonx.BoundedBySize
+	if err := jsonx.Unmarshal(body, new(jsonx.Span)); err != nil {
+		return nil, fault.New(fault.Invalid, "the body is %s", jsonx.Explain(err))
 	}
-	if err := bounded(body); err != nil {
-		return fault.New(fault.TooLarge, "the request has %v", err)
+	return body, nil
+}
+
+// prepareJSON leaves the request with a body that huma can take as it is.
+func (op *operation) prepareJSON(r *http.Request) error {
+	body, err := web.ReadBody(r)
+	if err == nil {
+		body, err = plainJSON(body)
 	}
-	if err := jsonx.Unmarshal(body, new(jsonx.Raw)); err != nil {
-		return fault.New(fault.Invalid, "the body is %s", jsonx.Explain(err))
+	if err != nil {
+		return err
 	}
 	if member, has := op.Metadata["version"].(string); has {
 		body, err = quoteNumber(body, member)

@@ -76,6 +76,13 @@ func accepts(mediaType string) option {
 	}
 }
 
+// acceptsJSON is [accepts] for a T that is too large to leave to huma.
+func acceptsJSON[T any](a *api) option {
+	return func(op *huma.Operation) {
+		op.Metadata["upload"] = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{jsonType: {Schema: a.schema(reflect.TypeFor[T]())}}}
+	}
+}
+
 // produces declares the body of an operation that returns a [download].
 func produces(mediaType string) option {
 	return func(op *huma.Operation) {

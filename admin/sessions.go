@@ -19,11 +19,8 @@ func (d *Door) registerSessions(a *api) {
 	route(a, access.Admin, "DELETE /admin/sessions/{id}", "deleteSession", "Delete a session with its runs and files", d.deleteSession)
 	route(a, access.Admin, "POST /admin/sessions/{id}/fork", "forkSession", "Copy a session, to go on another way", d.forkSession, created)
 	route(a, access.Read, "GET /admin/sessions/{id}/export", "exportSession", "Export a session's conversation", d.exportSession)
-	route(a, access.Admin, "POST /admin/sessions/import", "importSession", "Make a session from an export", d.importSession, created, upTo(maxImport))
+	route(a, access.Admin, "POST /admin/sessions/import", "importSession", "Make a session from an export", d.importSession, created, acceptsJSON[sessionExport](a))
 }
-
-// maxImport leaves room for an export of many messages, each of which may have been a whole request.
-const maxImport = 256 << 20
 
 // Session is a conversation as a list shows it.
 type Session struct {
@@ -124,32 +121,5 @@ func (d *Door) forkSession(ctx context.Context, in *struct {
 },
 ) (*answer[Session], error) {
 	s, err := d.Engine.ForkSession(ctx, access.From(ctx), in.ID, in.Body.Name, in.Body.Turn)
-	return reply(d.showSession(ctx, s, err))
-}
-
-type sessionExport struct {
-	Name     string              `json:"name,omitzero"`
-	Topic    string              `json:"topic,omitzero"`
-	User     string              `json:"user,omitzero"`
-	Messages []memory.Line       `json:"messages"`
-	Children []memory.ChildLines `json:"children,omitzero" doc:"What its sub-agents and branches said. They are no part of the conversation, so an import leaves them out."`
-}
-
-func (d *Door) exportSession(ctx context.Context, in *byID) (*answer[sessionExport], error) {
-	s, lines, err := d.Engine.Export(ctx, access.From(ctx), in.ID)
-	if err != nil {
-		return nil, err
-	}
-	children, err := d.Engine.ExportChildren(ctx, s)
-	return reply(sessionExport{s.Name, s.Topic, s.User, lines, children}, err)
-}
-
-func (d *Door) importSession(ctx context.Context, in *struct {
-	Owner string `query:"owner" doc:"As when starting a session."`
-	Body  sessionExport
-},
-) (*answer[Session], error) {
-	wanted := memory.Session{Name: in.Body.Name, Topic: in.Body.Topic, User: in.Body.User, Owner: in.Owner}
-	s, err := d.Engine.CreateSession(access.From(ctx), wanted, in.Body.Messages)
 	return reply(d.showSession(ctx, s, err))
 }

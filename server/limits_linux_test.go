@@ -52,7 +52,6 @@ func TestLimits(t *testing.T) {
 		{"/query", `{"prompt":"a","output_schema":%s}`},
 		{"/v1/chat/completions", `{"tool_choice":%s}`},
 		{"/admin/checks", "\ufeff\u00a0" + `{"scenarios":%s}`},
-		{"/admin/sessions/import", `{"messages":%s}`},
 	} {
 		path, form := door[0], door[1]
 		add("wide JSON to "+path, l.send("POST", path, form, wide), tooWide)
@@ -73,6 +72,16 @@ func TestLimits(t *testing.T) {
 	add("an output schema", l.send("POST", "/query", `{"prompt":"a","output_schema":{"title":"%s"}}`, text(64<<10)), "422", "64 KiB")
 	add("a webhook's payload", l.send("POST", "/webhooks/hook", text(mib+1)), "413", "1 MiB")
 	add("many mistakes", l.send("POST", "/admin/git/add", `{"paths":%s}`, list("0", 490_000)), "422", `"paths[99]","message":"expected string","fix":"see /openapi.json for what this operation takes"}]`)
+	const imports = "/admin/sessions/import"
+	add("a large import", l.send("POST", imports, text(64*mib+1)), "413", "64 MiB")
+	add("a large turn to import", l.send("POST", imports, `{"messages":[{"role":"user","text":"%s"},{"role":"assistant","text":"%s"}]}`, text(8*mib), text(8*mib)), "413", "16 MiB")
+	add("an import in Latin-1", l.send("POST", imports, "{\"topic\":\"caf\xe9\"}"), "422", "UTF-8")
+	add("wide JSON to import", l.send("POST", imports, `{"messages":%s}`, wide), "413", "1000000 JSON values")
+	add("deep JSON to import", l.send("POST", imports, `{"messages":%s}`, deep), "422", tooDeep)
+	add("many messages to import", l.send("POST", imports, `{"messages":%s}`, list("{}", 999_000)), "413", "100000 messages")
+	add("many turns to import", l.send("POST", imports, `{"messages":%s}`, list(`{"role":"user"}`, 25_001)), "413", "25000 turns")
+	add("many images to import", l.send("POST", imports, `{"messages":[{"role":"user","images":%s}]}`, list(`{"data":"AA=="}`, 499_000)), "413", "16 MiB")
+	add("many mistakes in an import", l.send("POST", imports, `{"messages":[{"role":"assistant","calls":%s}]}`, list("{}", 999_000)), "422", "512 calls")
 	add("a page", l.send("GET", "/admin/runs?limit=1001", ""), "422", "1000")
 	add("a secret", l.send("PUT", "/admin/secrets/A", `{"value":"%s"}`, text(64<<10+1)), "413", "64 KiB")
 	add("a note", l.send("POST", "/admin/memory", `{"text":"%s"}`, text(8<<10+1)), "8192")
@@ -147,6 +156,17 @@ func TestLimits(t *testing.T) {
 		}
 	}
 	ct.Equal(t, "the first task", l.Task(first.ID).JSON.Raw, first.JSON.Raw)
+}
+
+func TestLimitsLeaveRoomForTheLargestImport(t *testing.T) {
+	const turn = `{"role":"user","text":"%s"},{"role":"assistant","calls":[{"id":"a","name":"read","arguments":{"a":%s}}]},` +
+		`{"role":"tool","call_id":"a"},{"role":"assistant","text":"a"}`
+	for _, turns := range []int{4, 25_000} {
+		l := startLimited(t)
+		all := list(fmt.Sprintf(turn, text(64*mib/turns-250), list("0", 20)), turns)
+		ct.Contains(t, "the import", l.send("POST", "/admin/sessions/import", `{"messages":%s}`, all)(), "201", fmt.Sprintf(`"turns":%d`, turns))
+		l.Stop()
+	}
 }
 
 // limited is an agent whose model and tools can be made to answer without end.

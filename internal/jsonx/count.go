@@ -15,27 +15,29 @@ const maxValues = 500_000
 var ErrTooMany = errors.New("more than 500,000 JSON values")
 
 // Bounded fails if data has too many values to decode. It counts up to a syntax error, where a decoder stops too.
-func Bounded(data []byte) error { return boundedTo(data, maxValues) }
+func Bounded(data []byte) error {
+	if Exceeds(data, maxValues) {
+		return ErrTooMany
+	}
+	return nil
+}
 
-// BoundedBySize is [Bounded] for what is large by nature. That may have a value for every ten bytes, which still
-// keeps what it grows to in proportion.
-func BoundedBySize(data []byte) error { return boundedTo(data, max(maxValues, len(data)/10)) }
-
-func boundedTo(data []byte, most int) error {
+// Exceeds reports whether data has more than most values.
+func Exceeds(data []byte, most int) bool {
 	// Every value but the first follows one of these, and counting them is far quicker than reading.
 	if len(data) < most || bytes.Count(data, []byte(","))+bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) < most {
-		return nil
+		return false
 	}
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), options)
 	for values := 0; values <= most; {
 		token, err := decoder.ReadToken()
 		if err != nil {
-			return nil //nolint:nilerr // whoever decodes it reports that
+			return false // whoever decodes it reports that
 		}
 		within, read := decoder.StackIndex(decoder.StackDepth())
 		if kind, isName := token.Kind(), within == '{' && read%2 == 1; kind != '}' && kind != ']' && !isName {
 			values++
 		}
 	}
-	return ErrTooMany
+	return true
 }
