@@ -49,7 +49,8 @@ test-live:
 	CAST_TEST_LIVE=1 go test -count=1 -v -run Live ./providers/...
 
 # Each Fuzz function in turn. Go saves an input that fails under testdata/fuzz, and `make test` runs only the seeds.
-FUZZTIME ?= 10s
+# FUZZTIME is a count: at the end of a duration such as 10s, Go's fuzzer can fail with "context deadline exceeded".
+FUZZTIME ?= 20000x
 fuzz:
 	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | sort | while IFS=': ' read -r file _ name; do \
 		echo "$$name in $${file%/*}"; \
