@@ -8,6 +8,8 @@ import (
 // StallLimit is how long a client may leave a stream unread before it is dropped.
 const StallLimit = time.Minute
 
+const maxPending = 64 << 10
+
 // EventStream writes server-sent events. They are gathered, and go out together on Flush.
 type EventStream struct {
 	w       http.ResponseWriter
@@ -32,10 +34,17 @@ func (s *EventStream) Field(name, value string) {
 	}
 }
 
-// Add queues an event. data is JSON on one line.
+// Add queues an event. data is JSON on one line. What is too much to gather is written at once, so a
+// client that stalls keeps one large event in memory and not a whole batch.
 func (s *EventStream) Add(data []byte) {
 	s.pending = append(s.pending, "data: "...)
-	s.pending = append(s.pending, data...)
+	if len(s.pending)+len(data) > maxPending {
+		_ = s.write() // a failure lasts, and Flush reports it
+		s.pending = data
+		_ = s.write()
+	} else {
+		s.pending = append(s.pending, data...)
+	}
 	s.pending = append(s.pending, "\n\n"...)
 }
 
