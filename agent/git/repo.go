@@ -22,6 +22,7 @@ import (
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
 	"github.com/cast-runtime/cast/agent"
+	"github.com/cast-runtime/cast/internal/durable"
 	"github.com/cast-runtime/cast/internal/fault"
 )
 
@@ -131,11 +132,11 @@ func (r *Repo) replace(name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+	defer f.Close()
+	if _, err := f.Write(data); err != nil {
 		return err
 	}
-	return os.Rename(draft, final)
+	return durable.Place(f, final)
 }
 
 func (r *Repo) setReference(ref *plumbing.Reference) error {

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode"
+
+	"github.com/cast-runtime/cast/internal/durable"
 )
 
 // safePath turns the name that a model chose into one that stays in a folder, hides nothing there (a
@@ -81,13 +83,5 @@ func (a *app) saveAs(name string, write func(io.Writer) error) error {
 	case !a.Force:
 		return fmt.Errorf("%s exists: choose another name, or add --force to replace it", name)
 	}
-	file, err := os.CreateTemp(filepath.Dir(name), ".cast-tmp")
-	if err != nil {
-		return fmt.Errorf("write %s: %w", name, errors.Unwrap(err))
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), name)
+	return durable.Write(name, write)
 }
