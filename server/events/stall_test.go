@@ -19,19 +19,23 @@ func TestAStalledReaderHoldsItsRunAndOneEvent(t *testing.T) {
 	}})
 	run := strings.Clone(a.Say("Go").ID) // or it would keep the whole response
 	a.Restart() // so that each reader has to load the run
-	before := liveHeap()
-	for range readers {
+	stall := func() {
 		stream := a.Open(http.MethodGet, "/runs/"+run+"/events", nil)
-		defer stream.Body.Close()
+		t.Cleanup(func() { _ = stream.Body.Close() })
 		if _, err := io.CopyN(io.Discard, stream.Body, 4096); err != nil { // the text has begun
 			t.Fatal(err)
 		}
+	}
+	stall()
+	before := liveHeap()
+	for range readers {
+		stall()
 	}
 	var each float64
 	defer func() { t.Logf("each reader holds %.1f times the run", each) }()
 	casttest.Eventually(t, "the copies are let go", func() bool {
 		each = (liveHeap() - before) / readers / size
-		return each < 2.5
+		return each < 2.2
 	})
 }
 
