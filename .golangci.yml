@@ -162,6 +162,24 @@ linters:
             - github.com/cast-runtime/cast/client
           deny:
             - {pkg: github.com/cast-runtime/cast, desc: "clients know HTTP only"}
+        only-for-tests:
+          files: ["$all", "!${config-path}/internal/*test/**", "!${config-path}/internal/fake*/**", "!${config-path}/bench/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: testing$, desc: "it is for tests and their helpers"}
+            - {pkg: github.com/cast-runtime/cast/bench, desc: "it measures the product, and is no part of it"}
+            - {pkg: github.com/cast-runtime/cast/internal/fake, desc: "it is for tests"}
+            - {pkg: github.com/cast-runtime/cast/internal/prereq, desc: "it is for tests"}
+            - {pkg: github.com/cast-runtime/cast/internal/browsertest, desc: "it is for tests"}
+            - {pkg: github.com/cast-runtime/cast/internal/casttest, desc: "it is for tests"}
+            - {pkg: github.com/cast-runtime/cast/internal/dbtest, desc: "it is for tests"}
+            - {pkg: github.com/cast-runtime/cast/internal/deploytest, desc: "it is for tests"}
+            - {pkg: github.com/cast-runtime/cast/internal/dotest, desc: "it is for tests"}
+            - {pkg: github.com/cast-runtime/cast/internal/imagetest, desc: "it is for tests"}
+            - {pkg: github.com/cast-runtime/cast/internal/mcptest, desc: "it is for tests"}
+            - {pkg: github.com/cast-runtime/cast/internal/registrytest, desc: "it is for tests"}
+            - {pkg: github.com/cast-runtime/cast/internal/sandboxtest, desc: "it is for tests"}
+            - {pkg: github.com/cast-runtime/cast/internal/spritestest, desc: "it is for tests"}
         slow-to-start:
           files: ["$all", "!${config-path}/internal/*test/**", "!${config-path}/internal/fake*/**", "!$test"]
           list-mode: lax
