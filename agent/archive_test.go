@@ -7,6 +7,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -96,7 +97,7 @@ func TestVersions(t *testing.T) {
 	for _, text := range []string{"0.0.1", "0.1", "1.9", "1.9.1", "1.10", "10.0"} {
 		version, err := ParseVersion(text)
 		must(t, err)
-		equal(t, version.Compare(last), 1)
+		equal(t, slices.Compare(version[:], last[:]), 1)
 		last = version
 	}
 	equal(t, last, Version{10, 0, 0})

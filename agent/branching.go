@@ -9,11 +9,10 @@ import (
 // MaxBranches is the most branches that one run can have.
 const MaxBranches = 10
 
-// What starts the branches.
+// What starts the branches. The third trigger, confidence, adds to Explicit.
 const (
-	Always       = "always"
-	Explicit     = "explicit"
-	OnConfidence = "confidence"
+	Always   = "always"
+	Explicit = "explicit"
 )
 
 // What picks the winner.

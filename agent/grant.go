@@ -68,7 +68,7 @@ func looserLevels(from, to *Definition) []Grant {
 	maps.Copy(named, to.Config.Harness.Permissions)
 	for name := range named {
 		// A tool's own name is never an MCP tool's, but a name that it has given up can be.
-		if name != anyMCPTool && name != anyTool && !strings.HasPrefix(name, ServerKey("")) && !slices.Contains(to.tools, name) {
+		if name != anyMCPTool && name != anyTool && !strings.HasPrefix(name, serverKey("")) && !slices.Contains(to.tools, name) {
 			compare("MCP tool "+name, name, true)
 		}
 	}
@@ -85,7 +85,7 @@ func looserServers(from, to *Definition) (grants []Grant) {
 				grants = append(grants, Grant{"level", subject, fmt.Sprintf("goes from %s to %s", old, level)})
 			}
 		}
-		if key := ServerKey(server.Name); had[key] == "" && has[key] == "" {
+		if key := serverKey(server.Name); had[key] == "" && has[key] == "" {
 			continue
 		}
 		compare("any tool of MCP server "+server.Name+" with no entry", "")

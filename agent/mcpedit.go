@@ -100,7 +100,7 @@ func (def *Definition) AddMCPServers(files map[string][]byte, leftovers []string
 			Server string `json:"server"`
 			Config string `json:"config"`
 		}{name, mcpPath(name)})
-		entries, levels[ServerKey(name)] = append(entries, entry), Deny
+		entries, levels[serverKey(name)] = append(entries, entry), Deny
 	}
 	return tree.patchMCP(entries, levels)
 }
@@ -139,8 +139,8 @@ func (def *Definition) RemoveMCPServer(name string, permissions []string) (Tree,
 		tree = tree.Without(file)
 	}
 	levels := def.withdrawing(permissions)
-	if def.Config.Harness.Permissions[ServerKey(name)] != "" {
-		levels[ServerKey(name)] = nil
+	if def.Config.Harness.Permissions[serverKey(name)] != "" {
+		levels[serverKey(name)] = nil
 	}
 	return tree.patchMCP(slices.Delete(def.mcpEntries(), i, i+1), levels)
 }

@@ -68,13 +68,13 @@ func (def *Definition) ownTools() []string {
 	return names
 }
 
-// ServerKey is the key under harness.permissions that covers one MCP server's tools.
-func ServerKey(server string) string { return anyMCPTool + ":" + server }
+// serverKey is the key under harness.permissions that covers one MCP server's tools.
+func serverKey(server string) string { return anyMCPTool + ":" + server }
 
 // MCPPermission is [Definition.Permission] for a tool of a known server, whose key comes before mcp and *.
 func (def *Definition) MCPPermission(server, name string) Level {
 	levels := def.Config.Harness.Permissions
-	if level := levels[ServerKey(server)]; level != "" && levels[name] == "" && len(def.MCP) > 0 {
+	if level := levels[serverKey(server)]; level != "" && levels[name] == "" && len(def.MCP) > 0 {
 		return level
 	}
 	return def.Permission(name, true)
@@ -82,7 +82,7 @@ func (def *Definition) MCPPermission(server, name string) Level {
 
 func (def *Definition) serverKeys() (keys []string) {
 	for _, listed := range def.MCPListed {
-		keys = append(keys, ServerKey(listed.Name))
+		keys = append(keys, serverKey(listed.Name))
 	}
 	return keys
 }
@@ -128,7 +128,7 @@ func (def *Definition) checkPermissions(d *document) {
 		}
 		meant := def.Permission(near, near == anyMCPTool)
 		switch {
-		case strings.HasPrefix(key, ServerKey("")):
+		case strings.HasPrefix(key, serverKey("")):
 			if near := nearest(key, def.serverKeys()); near != "" && levels[near] == "" && levels[key] != Allow {
 				d.fail(at, "names no MCP server of this agent", didYouMean(near))
 			}

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/cast-runtime/cast/internal/fault"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // Problem is one thing wrong with a definition. Line and Field are zero when it is the file as a whole.
@@ -97,13 +98,7 @@ func printable(text string) string {
 }
 
 // shorten cuts a value down for quoting in a message.
-func shorten(text string) string {
-	const most = 80
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
-}
+func shorten(text string) string { return wording.Clip(text, 80) }
 
 func quote(text string) string { return strconv.Quote(shorten(text)) }
 

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -24,6 +23,3 @@ func ParseVersion(text string) (Version, error) {
 	}
 	return version, nil
 }
-
-// Compare returns -1, 0 or 1 as v is lower than, the same as or higher than other.
-func (v Version) Compare(other Version) int { return slices.Compare(v[:], other[:]) }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/internal/fault"
-	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/tools"
 )
 
@@ -50,18 +49,12 @@ type readArguments struct {
 	Column int    `json:"column,omitzero"`
 }
 
-// readFile leaves pages and encodings to the read tool, which it gives nothing else to read.
-func (b *Agent) readFile(ctx context.Context, scope *tools.Scope, arguments readArguments) (tools.Result, error) {
+func (b *Agent) readFile(_ context.Context, scope *tools.Scope, arguments readArguments) (tools.Result, error) {
 	file, found := b.Control.State().Tree[arguments.Path]
 	if !found {
 		return tools.Result{}, fmt.Errorf("the agent has no file %q: describe_agent lists them", arguments.Path)
 	}
-	page, err := jsonx.Marshal(arguments)
-	if err != nil {
-		return tools.Result{}, err
-	}
-	read, _ := tools.Builtin("read")
-	return read.Run(ctx, &tools.Scope{Mask: scope.Mask, Provided: func(context.Context, string) ([]byte, error) { return file.Data, nil }}, page)
+	return scope.Present(arguments.Path, file.Data, arguments.Offset, arguments.Column)
 }
 
 type modelArguments struct {

@@ -9,6 +9,7 @@ import (
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/internal/verdict"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // Cut asks for a release of the head.
@@ -146,7 +147,7 @@ func (c *Control) changelog(ctx context.Context, head Snapshot) ([]string, error
 		line := ""
 		switch {
 		case s.ID == previous.snapshot && position < s.position:
-			line = "Undo " + count(s.position-position, "edit") + " of release " + previous.Version
+			line = "Undo " + wording.Count(s.position-position, "edit") + " of release " + previous.Version
 		case s.ID != previous.snapshot && s.Kind == kindEdit && s.position <= position:
 			position, line = s.position-1, s.Summary
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cast-runtime/cast/agent"
+	"github.com/cast-runtime/cast/internal/clock"
 )
 
 // diskAuthor is the author of an edit made in the folder.
@@ -54,10 +55,8 @@ func (c *Control) watchFolder() (stop func()) {
 func (c *Control) watch(ctx context.Context) {
 	var told string
 	for wait := lookEvery; ; {
-		select {
-		case <-ctx.Done():
+		if !clock.Pause(ctx, wait) {
 			return
-		case <-time.After(wait):
 		}
 		c.mu.Lock()
 		if !c.Engine.Draining() {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/internal/fault"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // Name takes a snapshot of the head, with a name to find it by. A name that is given again moves.
@@ -47,24 +48,17 @@ func (c *Control) move(ctx context.Context, kind string, steps, possible, positi
 	case possible == 0:
 		return step{}, fault.New(fault.Conflict, "there is nothing to %s", kind)
 	case steps > possible:
-		return step{}, fault.New(fault.Conflict, "steps: there is only %s to %s", count(possible, "step"), kind)
+		return step{}, fault.New(fault.Conflict, "steps: there is only %s to %s", wording.Count(possible, "step"), kind)
 	}
 	target, _, err := c.lastSnapshot(ctx, `position = ?`, position)
 	if err != nil {
 		return step{}, err
 	}
 	after, err := c.Revision(ctx, target.Revision)
-	summary := fmt.Sprintf("%s%s %s", strings.ToUpper(kind[:1]), kind[1:], count(steps, "step"))
+	summary := fmt.Sprintf("%s%s %s", strings.ToUpper(kind[:1]), kind[1:], wording.Count(steps, "step"))
 	return step{after: after, action: "agent." + kind, exact: true, snapshot: Snapshot{
 		Kind: kind, Summary: summary, position: position, reach: c.head.reach,
 	}}, err
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }
 
 // RestoreSnapshot makes the definition what it was at ref. That is an edit, so it can be undone.

@@ -26,6 +26,15 @@ func Binary(settings Settings, arch string) (string, error) {
 	return path, nil
 }
 
+// ReadBinary returns the content of [Binary].
+func ReadBinary(settings Settings, arch string) ([]byte, error) {
+	path, err := Binary(settings, arch)
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
 // isStatic reads the few fields that it needs, since debug/elf would bring DWARF into the program.
 func isStatic(program io.ReaderAt, arch string) bool {
 	const interpreter = 3 // the segment that names a dynamic loader

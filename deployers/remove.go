@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/cast-runtime/cast/internal/db"
+	"github.com/cast-runtime/cast/internal/durable"
 	"github.com/cast-runtime/cast/internal/fault"
 )
 
@@ -93,14 +94,11 @@ func (a *action) backUp(ctx context.Context, site *Site) (path string, _ error) 
 	if err := verify(io.NewSectionReader(file, 0, 1<<62)); err != nil {
 		return "", blame("give a whole backup", err)
 	}
-	if err := file.Sync(); err != nil {
-		return "", err
-	}
 	path = filepath.Join(a.m.BackupDir, site.Name+time.Now().UTC().Format("-20060102-150405")+".tar.gz")
-	if err := os.Rename(file.Name(), path); err != nil {
+	if err := durable.Place(file, path); err != nil {
 		return "", err
 	}
-	return path, errors.Join(syncDir(a.m.BackupDir), syncDir(filepath.Dir(a.m.BackupDir)))
+	return path, durable.SyncDir(filepath.Dir(a.m.BackupDir)) // the folder may be new too
 }
 
 // verify reads a backup to its checksum, and wants a database at its start.
@@ -114,12 +112,4 @@ func verify(backup io.Reader) error {
 	}
 	_, err = io.Copy(io.Discard, plain)
 	return err
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

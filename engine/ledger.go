@@ -42,7 +42,7 @@ func (l *ledger) lookAtOthers(ctx context.Context) error {
 	for {
 		day := memory.DayOf(time.Now())
 		_, others, err := l.journal.Spent(ctx, day)
-		if fault.Is(err, fault.Unavailable) && clock.Sleep(ctx, clock.System{}, time.Second) {
+		if fault.Is(err, fault.Unavailable) && clock.Pause(ctx, time.Second) {
 			continue
 		}
 		l.mu.Lock()

@@ -12,6 +12,7 @@ import (
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/internal/duty"
 	"github.com/cast-runtime/cast/internal/jsonx"
+	"github.com/cast-runtime/cast/internal/wording"
 	"github.com/cast-runtime/cast/memory"
 	"github.com/cast-runtime/cast/memory/notes"
 )
@@ -84,7 +85,7 @@ func (e *Engine) reflect(ctx context.Context, config *agent.MemoryConfig, due me
 		scope, said := memoryOf(run), run.Request().Message.Text
 		// What was asked for by name is a note already, unless it has since been deleted on purpose.
 		if _, noted := notes.Requested(said); !noted && len(transcripts[scope]) < reflectedBytes {
-			transcripts[scope] = fmt.Sprintf("User: %q\nAgent: %q\n", notes.Clip(said, reflectedMessage), notes.Clip(run.Answer(), reflectedMessage)) + transcripts[scope]
+			transcripts[scope] = fmt.Sprintf("User: %q\nAgent: %q\n", wording.Clip(said, reflectedMessage), wording.Clip(run.Answer(), reflectedMessage)) + transcripts[scope]
 		}
 	}
 	var learned []notes.Note

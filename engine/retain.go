@@ -29,7 +29,7 @@ func (e *Engine) Retention(keep time.Duration) []duty.Duty {
 			if err != nil && ctx.Err() == nil {
 				e.Log.Error("cannot delete old sessions", "error", err)
 			}
-			if !deleted || err != nil || !clock.Sleep(ctx, clock.System{}, sweepPause) {
+			if !deleted || err != nil || !clock.Pause(ctx, sweepPause) {
 				return
 			}
 		}

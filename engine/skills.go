@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/cast-runtime/cast/agent"
-	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/tools"
 )
 
@@ -49,18 +48,12 @@ type skillArguments struct {
 	Column int    `json:"column,omitzero"`
 }
 
-// readSkill leaves pages, encodings and images to the read tool, which it gives nothing else to read.
-func (a *Agent) readSkill(ctx context.Context, scope *tools.Scope, arguments skillArguments) (tools.Result, error) {
+func (a *Agent) readSkill(_ context.Context, scope *tools.Scope, arguments skillArguments) (tools.Result, error) {
 	name, data, err := a.skillContent(arguments.Name, arguments.Path)
 	if err != nil {
 		return tools.Result{}, err
 	}
-	page, err := jsonx.Marshal(map[string]any{"path": name, "offset": arguments.Offset, "column": arguments.Column})
-	if err != nil {
-		return tools.Result{}, err
-	}
-	read, _ := tools.Builtin("read")
-	return read.Run(ctx, &tools.Scope{Mask: scope.Mask, Provided: func(context.Context, string) ([]byte, error) { return data, nil }}, page)
+	return scope.Present(name, data, arguments.Offset, arguments.Column)
 }
 
 // skillContent returns one of a skill's files and its path in the definition. With no file named, it is the instructions.

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/cast-runtime/cast/internal/access"
+	"github.com/cast-runtime/cast/internal/wording"
 	"github.com/cast-runtime/cast/memory"
-	"github.com/cast-runtime/cast/memory/notes"
 )
 
 const (
@@ -58,7 +58,7 @@ func (e *Engine) writeTopic(ctx context.Context, session string) error {
 		return err
 	}
 	first, err := e.Journal.FirstMessage(ctx, session)
-	if first = e.Notes.Line(notes.Clip(first, topicSource)); err != nil || first == "" {
+	if first = e.Notes.Line(wording.Clip(first, topicSource)); err != nil || first == "" {
 		return err
 	}
 	answer, err := e.consult(ctx, "", topicPrompt, first)
@@ -70,7 +70,7 @@ func (e *Engine) writeTopic(ctx context.Context, session string) error {
 	}
 	line, _, _ := strings.Cut(strings.TrimSpace(answer), "\n")
 	topic := cmp.Or(strings.Trim(e.Notes.Line(line), "\"“”*#`. "), first)
-	return e.Journal.SetTopic(session, notes.Clip(memory.Headline(topic), topicBytes))
+	return e.Journal.SetTopic(session, wording.Clip(memory.Headline(topic), topicBytes))
 }
 
 func (n *naming) join(session string) bool {

@@ -52,12 +52,6 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Cause }
 
-// Is reports whether err is an [*Error] of the kind.
-func Is(err error, kind ErrorKind) bool {
-	failure, ok := errors.AsType[*Error](err)
-	return ok && failure.Kind == kind
-}
-
 func (e *Error) passing() bool { return e.Kind == RateLimited || e.Kind == Unavailable }
 
 func misconfigured(format string, args ...any) *Error {

@@ -2,6 +2,7 @@ package providers
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -97,7 +98,7 @@ func TestVariablesNameAllThatIsRead(t *testing.T) {
 		return ""
 	}})
 	for _, name := range everyKind {
-		equal(t, name+" needs a key", Is(r.CheckKey(Config{Model: name}), NoKey), !strings.HasPrefix(name, "ollama/"))
+		equal(t, name+" needs a key", isKind(r.CheckKey(Config{Model: name}), NoKey), !strings.HasPrefix(name, "ollama/"))
 	}
 }
 
@@ -129,7 +130,7 @@ func TestImpossibleConfigsAreRefused(t *testing.T) {
 		{Model: "opus", Tools: []chat.ToolSpec{{Name: "a", Schema: jsonx.Raw("{")}}},
 		{Model: "xai/grok", Servers: []spec.Provider{{Name: "xai", BaseURL: "http://localhost"}}},
 	} {
-		if _, err := r.Model(config); !Is(err, Misconfigured) {
+		if _, err := r.Model(config); !isKind(err, Misconfigured) {
 			t.Errorf("%+v gave %v", config, err)
 		}
 	}
@@ -233,8 +234,13 @@ func TestCheckModelRefusesOnlyOnTheProvidersWord(t *testing.T) {
 		equal(t, model, r.CheckModel(t.Context(), model, servers), nil)
 	}
 	for model, suggestion := range map[string]string{"anthropic/claude-sonet-5.5": "openrouter/anthropic/claude-sonnet-5.5?", "ollama/llama3.1": "ollama/llama3.1:8b?"} {
-		if err := r.CheckModel(t.Context(), model, servers); !Is(err, NoModel) || !strings.Contains(err.Error(), suggestion) {
+		if err := r.CheckModel(t.Context(), model, servers); !isKind(err, NoModel) || !strings.Contains(err.Error(), suggestion) {
 			t.Errorf("%s: got %v", model, err)
 		}
 	}
+}
+
+func isKind(err error, kind ErrorKind) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Kind == kind
 }

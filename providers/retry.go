@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cast-runtime/cast/internal/chat"
+	"github.com/cast-runtime/cast/internal/clock"
 )
 
 // patience is how often a model is tried again, and the longest wait that it may ask for.
@@ -127,10 +128,5 @@ func sleep(ctx context.Context, wait time.Duration) bool {
 	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < wait {
 		return false
 	}
-	select {
-	case <-time.After(wait):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return clock.Pause(ctx, wait)
 }

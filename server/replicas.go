@@ -131,7 +131,7 @@ func (s *Server) awaitStillness(ctx context.Context) error {
 		if err == nil && !working && s.db.Steady() {
 			return nil
 		}
-		if !clock.Sleep(ctx, clock.System{}, freezePoll) {
+		if !clock.Pause(ctx, freezePoll) {
 			break
 		}
 	}

@@ -95,7 +95,7 @@ func (s *Server) finds(ctx context.Context, path string, exposed bool) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, markWithin)
 	defer cancel()
-	for s.db.Tell(ctx, volumesTopic, "mark") == nil && clock.Sleep(ctx, clock.System{}, markWithin/10) && !isThere() {
+	for s.db.Tell(ctx, volumesTopic, "mark") == nil && clock.Pause(ctx, markWithin/10) && !isThere() {
 	}
 	return isThere()
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/cast-runtime/cast/internal/wording"
 	"github.com/cast-runtime/cast/tools/sandbox"
 )
 
@@ -137,7 +138,7 @@ func transferFiles(ctx context.Context, scope *Scope, a transferArguments) (Resu
 		}
 		copied, room = append(copied, name), room-len(data)
 	}
-	text := strings.Join(append([]string{fmt.Sprintf("Copied %s to %s.", plural(len(copied), "file"), a.To)}, copied...), "\n")
+	text := strings.Join(append([]string{fmt.Sprintf("Copied %s to %s.", wording.Count(len(copied), "file"), a.To)}, copied...), "\n")
 	if failed != nil {
 		text += "\nNot copied:\n" + strings.Join(failed, "\n")
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"github.com/cast-runtime/cast/internal/netguard"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 const fetchDescription = "Get a web page, text file or image. HTML comes back as text, a page at a time."
@@ -45,7 +46,7 @@ func fetch(ctx context.Context, scope *Scope, a fetchArguments) (Result, error) 
 
 	text := scope.mask(result.Text) // first, or a page could end within a secret
 	if a.Offset > 0 && a.Offset >= len(text) {
-		return Result{}, fmt.Errorf("the text has only %s", plural(len(text), "byte"))
+		return Result{}, fmt.Errorf("the text has only %s", wording.Count(len(text), "byte"))
 	}
 	start := boundary(text, max(a.Offset, 0))
 	end := boundary(text, start+pageSize)

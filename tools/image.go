@@ -17,6 +17,7 @@ import (
 	_ "golang.org/x/image/webp"
 
 	"github.com/cast-runtime/cast/internal/chat"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // An image that a provider refuses would fail every later turn of its session, so each is held to what all
@@ -35,7 +36,7 @@ func show(name string, data []byte) (Result, error) {
 	picture, err := ForModel(name, data)
 	if errors.Is(err, image.ErrFormat) {
 		return Result{}, fmt.Errorf("%s is neither text nor an image that can be shown: it is %s of %s",
-			name, plural(len(data), "byte"), http.DetectContentType(data))
+			name, wording.Count(len(data), "byte"), http.DetectContentType(data))
 	}
 	if err != nil {
 		return Result{}, fmt.Errorf("the image %s cannot be shown: %w", name, err)

@@ -33,6 +33,15 @@ func read(ctx context.Context, scope *Scope, a readArguments) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	return scope.present(data, a)
+}
+
+// Present shows a file that is not in the workspace as the read tool would: a page of its text, or its image.
+func (s *Scope) Present(name string, data []byte, offset, column int) (Result, error) {
+	return s.present(data, readArguments{Path: name, Offset: offset, Column: column})
+}
+
+func (s *Scope) present(data []byte, a readArguments) (Result, error) {
 	text, ok := asText(data)
 	switch {
 	case !ok:
@@ -42,7 +51,7 @@ func read(ctx context.Context, scope *Scope, a readArguments) (Result, error) {
 	case len(text) <= MaxText && a == readArguments{Path: a.Path}:
 		return Result{Text: text}, nil
 	}
-	return page(scope.mask(text), a) // masked first, or a page could end within a secret
+	return page(s.mask(text), a) // masked first, or a page could end within a secret
 }
 
 func (s *Scope) provided(ctx context.Context, name string) ([]byte, error) {

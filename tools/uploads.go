@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/cast-runtime/cast/internal/chat"
+	"github.com/cast-runtime/cast/internal/wording"
 	"github.com/cast-runtime/cast/tools/sandbox"
 )
 
@@ -30,7 +31,7 @@ func Receive(ctx context.Context, box sandbox.Sandbox, files []chat.File) (note 
 		if err != nil {
 			return "", nil, err
 		}
-		line := fmt.Sprintf("[Attached, and saved in the workspace: %q, %s.", name, plural(len(file.Data), "byte"))
+		line := fmt.Sprintf("[Attached, and saved in the workspace: %q, %s.", name, wording.Count(len(file.Data), "byte"))
 		if len(images) < maxImages {
 			if picture, err := ForModel(name, file.Data); err == nil {
 				images = append(images, picture)

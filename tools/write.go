@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/cast-runtime/cast/internal/wording"
 	"github.com/cast-runtime/cast/tools/sandbox"
 )
 
@@ -70,7 +71,7 @@ func edit(ctx context.Context, scope *Scope, a editArguments) (Result, error) {
 	if err := scope.Sandbox.Write(ctx, a.Path, data); err != nil {
 		return Result{}, err
 	}
-	return Result{Text: fmt.Sprintf("Changed %s in %s.", a.Path, plural(count, "place"))}, nil
+	return Result{Text: fmt.Sprintf("Changed %s in %s.", a.Path, wording.Count(count, "place"))}, nil
 }
 
 // replace takes LF and CRLF to be the same, as a model cannot see which a file has. New lines end as the
@@ -118,11 +119,4 @@ func advance(text string, i, n int) int {
 		i++
 	}
 	return i
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

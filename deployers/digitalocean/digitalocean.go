@@ -4,7 +4,6 @@ package digitalocean
 
 import (
 	"context"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -103,11 +102,7 @@ func (h host) ship(ctx context.Context, s *shell) error {
 	if err != nil || slices.Contains(strings.Fields(present), generation) {
 		return err
 	}
-	path, err := deployers.Binary(h.settings, arch)
-	if err != nil {
-		return err
-	}
-	program, err := os.ReadFile(path)
+	program, err := deployers.ReadBinary(h.settings, arch)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -68,7 +67,7 @@ func Digest(ctx context.Context, target Target) (string, error) {
 
 // BuildContext returns a tar.gz from which a host's own builder makes what [Push] would.
 func BuildContext(settings deployers.Settings, arch string) ([]byte, error) {
-	binary, err := readBinary(settings, arch)
+	binary, err := deployers.ReadBinary(settings, arch)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +82,7 @@ func BuildContext(settings deployers.Settings, arch string) ([]byte, error) {
 
 // layer holds the program and the two folders that its user writes to.
 func layer(settings deployers.Settings, arch string) (archive []byte, unpacked v1.Hash, err error) {
-	binary, err := readBinary(settings, arch)
+	binary, err := deployers.ReadBinary(settings, arch)
 	if err != nil {
 		return nil, unpacked, err
 	}
@@ -91,14 +90,6 @@ func layer(settings deployers.Settings, arch string) (archive []byte, unpacked v
 		return entry{header: tar.Header{Name: path[1:] + "/", Typeflag: tar.TypeDir, Mode: 0o755, Uid: deployers.UserID, Gid: deployers.UserID}}
 	}
 	return pack(folder(deployers.DataPath), folder(home), entry{tar.Header{Name: program[1:], Mode: 0o755}, binary})
-}
-
-func readBinary(settings deployers.Settings, arch string) ([]byte, error) {
-	path, err := deployers.Binary(settings, arch)
-	if err != nil {
-		return nil, err
-	}
-	return os.ReadFile(path)
 }
 
 type entry struct {

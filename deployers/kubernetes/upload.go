@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 
@@ -79,11 +78,7 @@ func (a app) hasNodes(ctx context.Context, selector string) (bool, error) {
 }
 
 func (a app) upload(ctx context.Context, pod string) error {
-	path, err := deployers.Binary(a.settings, a.site.Options["arch"])
-	if err != nil {
-		return err
-	}
-	program, err := os.ReadFile(path)
+	program, err := deployers.ReadBinary(a.settings, a.site.Options["arch"])
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cast-runtime/cast/internal/clock"
 	"github.com/cast-runtime/cast/internal/hostapi"
 )
 
@@ -72,9 +73,7 @@ func (v *Vigil) hold(ctx context.Context) {
 				renewAt = time.Now().Add(renewAfter)
 			}
 		}
-		select {
-		case <-time.After(glance):
-		case <-ctx.Done():
+		if !clock.Pause(ctx, glance) {
 			return
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,11 +41,7 @@ func (s sprite) ship(ctx context.Context, settings deployers.Settings) error {
 	if slices.Contains(present, s.generation()) {
 		return nil
 	}
-	path, err := deployers.Binary(settings, arch)
-	if err != nil {
-		return err
-	}
-	program, err := os.ReadFile(path)
+	program, err := deployers.ReadBinary(settings, arch)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/cast-runtime/cast/internal/cli/home"
 	"github.com/cast-runtime/cast/internal/cli/ui"
 	"github.com/cast-runtime/cast/internal/jsonx"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // listFamily makes a family whose own name, like its list command, lists.
@@ -71,7 +72,7 @@ func (a *app) revokeToken(ctx context.Context, t *target, args []string) error {
 	}
 	tokens = slices.DeleteFunc(tokens, func(token client.Token) bool { return token.Name != args[0] && !isID(token.ID, args[0]) })
 	if len(tokens) != 1 {
-		return fmt.Errorf("%q matches %s: take an id from %s", args[0], count(len(tokens), "token"), t.hint("token list"))
+		return fmt.Errorf("%q matches %s: take an id from %s", args[0], wording.Count(len(tokens), "token"), t.hint("token list"))
 	}
 	if err := a.Confirm(ctx, "Revoke the token of %s?", ui.Bold(tokens[0].Name)); err != nil {
 		return err

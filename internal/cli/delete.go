@@ -13,6 +13,7 @@ import (
 	"github.com/cast-runtime/cast/internal/cli/local"
 	"github.com/cast-runtime/cast/internal/cli/ui"
 	"github.com/cast-runtime/cast/internal/folder"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // owned returns an agent whose folder is Cast's to move or remove, which that of a path is not.
@@ -37,7 +38,7 @@ func (a *app) deleteCommand() *cobra.Command {
 			a.Warnf("%s does not start, so any deployments of it stay on their hosts, with no record here.", name)
 		}
 		if len(deployments) > 0 {
-			return fmt.Errorf("%s has %s, of which only it keeps the record. First: cast shutdown %s", name, count(len(deployments), "deployment"), name)
+			return fmt.Errorf("%s has %s, of which only it keeps the record. First: cast shutdown %s", name, wording.Count(len(deployments), "deployment"), name)
 		}
 		if err := a.Confirm(ctx, "Delete %s, with its sessions, memory, releases and backups?", ui.Bold(name)); err != nil {
 			return err

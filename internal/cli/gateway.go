@@ -9,6 +9,7 @@ import (
 	"github.com/cast-runtime/cast/client"
 	"github.com/cast-runtime/cast/internal/cli/ui"
 	"github.com/cast-runtime/cast/internal/termtext"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 func (a *app) gatewayCommand() *cobra.Command {
@@ -41,7 +42,7 @@ func (a *app) gatewayStatus(ctx context.Context, t *target, _ []string) error {
 		return err
 	}
 	return a.Result(status, func() {
-		a.Printf("%s, %d ready, with %s.\n", count(int(status.Servers), "server"), status.Ready, count(int(status.Actions), "action"))
+		a.Printf("%s, %d ready, with %s.\n", wording.Count(int(status.Servers), "server"), status.Ready, wording.Count(int(status.Actions), "action"))
 		if status.ToolSearch {
 			a.Printf("The model searches for tools, since its prompt has no room for all.\n")
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cast-runtime/cast/client"
 	"github.com/cast-runtime/cast/internal/cli/ui"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 func (a *app) undoCommand() *cobra.Command {
@@ -26,7 +27,7 @@ func (a *app) stepCommand(use, short, did string, step func(context.Context, *ta
 	steps := positive(1)
 	cmd := a.agentCommand(use, short, func(ctx context.Context, t *target, _ []string) error {
 		outcome, err := step(ctx, t, int(steps), dryRun)
-		return a.showOutcome(outcome, err, did+" "+count(int(steps), "change")+".")
+		return a.showOutcome(outcome, err, did+" "+wording.Count(int(steps), "change")+".")
 	})
 	cmd.Flags().Var(&steps, "steps", "how many changes")
 	return dryRunFlag(cmd, &dryRun)

@@ -17,6 +17,7 @@ import (
 	"github.com/cast-runtime/cast/internal/cli/ui"
 	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/internal/mcpimport"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // importedFile is what came of one file.
@@ -49,7 +50,7 @@ func (a *app) importServers(ctx context.Context, t *target, files, only []string
 		return err
 	}
 	if t.local == nil && len(files) == 0 {
-		if err := a.Confirm(ctx, "Send the servers in %s on this machine, with their secrets, to %s?", count(len(found), "file"), t.name); err != nil {
+		if err := a.Confirm(ctx, "Send the servers in %s on this machine, with their secrets, to %s?", wording.Count(len(found), "file"), t.name); err != nil {
 			return err
 		}
 	}

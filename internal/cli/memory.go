@@ -10,6 +10,7 @@ import (
 
 	"github.com/cast-runtime/cast/client"
 	"github.com/cast-runtime/cast/internal/cli/ui"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 func (a *app) memoryCommand() *cobra.Command {
@@ -59,7 +60,7 @@ func (a *app) deleteNote(ctx context.Context, t *target, args []string) error {
 	}
 	notes = slices.DeleteFunc(notes, func(note client.Note) bool { return !isID(note.ID, args[0]) })
 	if len(notes) != 1 {
-		return fmt.Errorf("%q matches %s: take an id from %s", args[0], count(len(notes), "note"), t.hint("memory"))
+		return fmt.Errorf("%q matches %s: take an id from %s", args[0], wording.Count(len(notes), "note"), t.hint("memory"))
 	}
 	if err := a.Confirm(ctx, "Delete the note “%s”?", ui.Shorten(notes[0].Text, 200)); err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cast-runtime/cast/internal/cli/meta"
 	"github.com/cast-runtime/cast/internal/cli/ui"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 func (a *app) metaCommand() *cobra.Command {
@@ -57,7 +58,7 @@ func (a *app) testBuilder(ctx context.Context, names []string) error {
 		}
 	})
 	if failed > 0 {
-		return errors.New(count(failed, "scenario") + " failed")
+		return errors.New(wording.Count(failed, "scenario") + " failed")
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cast-runtime/cast/client"
 	"github.com/cast-runtime/cast/internal/cli/ui"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // plainChat takes each line of input as a message. It fails at the end if any run did.
@@ -20,7 +21,7 @@ func (a *app) plainChat(ctx context.Context, t *target, session string) error {
 		switch line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); {
 		case errors.Is(err, io.EOF) || line == "/quit" || line == "/exit":
 			if failed > 0 && !a.Interactive() {
-				return errors.New(count(failed, "message") + " failed")
+				return errors.New(wording.Count(failed, "message") + " failed")
 			}
 			return nil
 		case err != nil:

@@ -15,6 +15,7 @@ import (
 	"github.com/cast-runtime/cast/internal/cli/ui"
 	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/internal/termtext"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 func (a *app) sessionCommand() *cobra.Command {
@@ -130,7 +131,7 @@ func (a *app) exportSessionCommand() *cobra.Command {
 		if err != nil || out == "-" {
 			return err
 		}
-		return a.Done(map[string]string{"path": out}, "Saved %s in %s.", count(len(export.Messages), "message"), out)
+		return a.Done(map[string]string{"path": out}, "Saved %s in %s.", wording.Count(len(export.Messages), "message"), out)
 	})
 	cmd.Flags().StringVarP(&out, "out", "o", "-", "the `file` to write, or - for standard output")
 	return a.forcible(cmd)

@@ -56,13 +56,6 @@ func ago(t time.Time) string {
 	}
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // short is the end of a UUID: its start is the time, which neighbours share.
 func short(id string) string {
 	if len(id) == 36 && strings.Count(id, "-") == 4 {

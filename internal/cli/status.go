@@ -9,6 +9,7 @@ import (
 
 	"github.com/cast-runtime/cast/client"
 	"github.com/cast-runtime/cast/internal/cli/ui"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 type agentStatus struct {
@@ -52,7 +53,7 @@ func (a *app) agentStatus(ctx context.Context, t *target) error {
 		a.Printf("%s %s\n", ui.Bold(s.Name), s.Version)
 		waiting := ""
 		if s.Approvals > 0 {
-			waiting = fmt.Sprintf("%s: see %s", count(s.Approvals, "call"), t.hint("approvals"))
+			waiting = fmt.Sprintf("%s: see %s", wording.Count(s.Approvals, "call"), t.hint("approvals"))
 		}
 		a.showFields("State", state(s.State), "Address", s.URL, "Revision", shortHash(s.Revision), "Waiting", waiting)
 		if len(s.Deployments) > 0 {

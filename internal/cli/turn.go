@@ -18,6 +18,7 @@ import (
 	"github.com/cast-runtime/cast/internal/cli/ui"
 	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/internal/termtext"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // cancelTimeout bounds what is still asked of a server after Ctrl-C.
@@ -174,7 +175,7 @@ func (t *turn) tellOfChild(e client.Event) {
 	case e.Type == client.EventBranchSelected:
 		t.aside(ui.Green(label+" wins:"), termtext.Line(e.Reason))
 	case e.State == "completed":
-		t.aside(ui.Cyan(label), "completed · "+count(e.Turns, "turn")+" · "+costOf(e.Usage))
+		t.aside(ui.Cyan(label), "completed · "+wording.Count(e.Turns, "turn")+" · "+costOf(e.Usage))
 	default:
 		t.aside(ui.Red(label+" "+termtext.Line(e.State)), ui.Shorten(termtext.Line(e.Reason), 200))
 	}
@@ -235,7 +236,7 @@ func (t *turn) conclude(ctx context.Context, result turnResult) error {
 	if len(result.LeftOut) > 0 {
 		t.Warnf("these files were too many or too large to keep: %s", strings.Join(result.LeftOut, ", "))
 	}
-	figures := []string{result.Model, count(result.Turns, "turn"), costOf(result.Usage), elapsed(time.Duration(result.DurationMS) * time.Millisecond)}
+	figures := []string{result.Model, wording.Count(result.Turns, "turn"), costOf(result.Usage), elapsed(time.Duration(result.DurationMS) * time.Millisecond)}
 	line := ui.Dim("· " + strings.Join(slices.DeleteFunc(figures, func(s string) bool { return s == "" }), " · "))
 	if result.State == "completed" {
 		if result.Reason != "" {

@@ -18,6 +18,9 @@ func Sleep(ctx context.Context, c Clock, length time.Duration) bool {
 	return c.Until(ctx, c.Now().Add(length))
 }
 
+// Pause is [Sleep] on the machine's clock.
+func Pause(ctx context.Context, length time.Duration) bool { return Sleep(ctx, System{}, length) }
+
 // System is the machine's clock.
 type System struct{}
 

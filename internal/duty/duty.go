@@ -105,7 +105,7 @@ func (r *Roster) relieve(last *shift, d Duty) *shift {
 		case r.jobs != nil:
 			r.jobs.repeat(s.ctx, d)
 		default:
-			for d.Do(s.ctx); clock.Sleep(s.ctx, clock.System{}, d.Every); {
+			for d.Do(s.ctx); clock.Pause(s.ctx, d.Every); {
 				d.Do(s.ctx)
 			}
 		}

@@ -77,12 +77,12 @@ func (q *Queue) take(key string) bool {
 // insist goes on until the work is done, or is River's to do.
 func (q *Queue) insist(key string) {
 	if q.jobs != nil {
-		for !q.jobs.add(q.lifetime, job{q.Name, key}) && clock.Sleep(q.open, clock.System{}, addAgainAfter) {
+		for !q.jobs.add(q.lifetime, job{q.Name, key}) && clock.Pause(q.open, addAgainAfter) {
 			continue
 		}
 		return
 	}
-	for attempt := 1; q.Try(q.lifetime, key, attempt) != nil && clock.Sleep(q.open, clock.System{}, q.Wait(attempt)); {
+	for attempt := 1; q.Try(q.lifetime, key, attempt) != nil && clock.Pause(q.open, q.Wait(attempt)); {
 		attempt++
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/jsonx"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // Error is a call that failed. It is also a fault, whose text is fit to show.
@@ -97,8 +98,5 @@ func (a API) tidy(text string) string {
 		text = strings.ReplaceAll(text, a.Token, "[secret]")
 	}
 	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
-	if len(text) > maxMessage {
-		text = strings.ToValidUTF8(text[:maxMessage], "") + "…"
-	}
-	return text
+	return wording.Clip(text, maxMessage)
 }

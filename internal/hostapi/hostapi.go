@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cast-runtime/cast/internal/clock"
 	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/internal/version"
 )
@@ -127,7 +128,7 @@ func (a API) retry(ctx context.Context, method, path string, in any, try func(*h
 		if failure == nil {
 			return nil
 		}
-		if wait, again := failure.retryAfter(attempt, repeatable); !again || sleep(ctx, wait) != nil {
+		if wait, again := failure.retryAfter(attempt, repeatable); !again || !clock.Pause(ctx, wait) {
 			return failure
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/cast-runtime/cast/internal/clock"
 )
 
 const (
@@ -51,17 +53,8 @@ func Poll(ctx context.Context, slowest time.Duration, check func() (done bool, e
 		if done, err := check(); done || err != nil {
 			return err
 		}
-		if err := sleep(ctx, pause); err != nil {
-			return err
+		if !clock.Pause(ctx, pause) {
+			return context.Cause(ctx)
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return ctx.Err()
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }

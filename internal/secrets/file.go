@@ -6,8 +6,9 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
+
+	"github.com/cast-runtime/cast/internal/durable"
 )
 
 // Random returns 256 random bits as 64 hex digits.
@@ -28,20 +29,8 @@ func FromFile(path string) (string, error) {
 		return "", err
 	}
 	value := Random()
-	file, err := os.OpenFile(path+".new", os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
-	if err != nil {
+	if err := durable.WriteFile(path, []byte(value+"\n")); err != nil {
 		return "", err
 	}
-	_, err = file.WriteString(value + "\n")
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return "", err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return "", err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return "", err
-	}
-	return value, errors.Join(dir.Sync(), dir.Close())
+	return value, nil
 }

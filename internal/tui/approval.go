@@ -7,6 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/cast-runtime/cast/internal/event"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // settle is how long the keyboard must rest, with an approval on the screen, before a key can answer it.
@@ -80,10 +81,10 @@ func (a *approval) view(width, height, others int) []string {
 		queue = dim(fmt.Sprintf("%d more waiting", others))
 	}
 	if end < len(a.lines) {
-		more = bold("↓ " + count(len(a.lines)-end, "more line") + "  ")
+		more = bold("↓ " + wording.Count(len(a.lines)-end, "more line") + "  ")
 	}
 	if a.offset > 0 {
-		more += bold("↑ " + count(a.offset, "line") + " above")
+		more += bold("↑ " + wording.Count(a.offset, "line") + " above")
 	}
 	what := a.Tool
 	if a.Agent != "" {

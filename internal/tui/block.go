@@ -6,6 +6,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/cast-runtime/cast/internal/jsonx"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 type kind int
@@ -88,7 +89,7 @@ func (b *block) renderMessage(width int) []string {
 	if b.unfolded || len(lines) <= most+1 {
 		return lines
 	}
-	return append(lines[:most], dim("… "+count(len(lines)-most, "more line")))
+	return append(lines[:most], dim("… "+wording.Count(len(lines)-most, "more line")))
 }
 
 func (b *block) renderThought(width int) []string {
@@ -113,7 +114,7 @@ func (b *block) renderCall(width int) []string {
 		mark, outcome = accent("?"), "needs approval"
 	case succeeded:
 		if mark = green("✓"); result != "" {
-			outcome = count(strings.Count(result, "\n")+1, "line")
+			outcome = wording.Count(strings.Count(result, "\n")+1, "line")
 		}
 	case failed:
 		mark, outcome = red("✗"), "failed"

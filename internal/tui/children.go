@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cast-runtime/cast/internal/event"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // showChild keeps one line up to date for each sub-agent and branch.
@@ -16,7 +17,7 @@ func (m *model) showChild(e event.Event) {
 	case e.Type == event.BranchSelected:
 		stands = "wins"
 	case e.Type == event.ChildEnd:
-		stands = e.State + " · " + count(e.Turns, "turn")
+		stands = e.State + " · " + wording.Count(e.Turns, "turn")
 	case e.Turns > 0:
 		stands = fmt.Sprintf("turn %d · %s", e.Turns, strings.Join(e.Tools, ", "))
 	case e.Reason != "": // a remote agent is held up

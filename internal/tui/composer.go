@@ -7,6 +7,8 @@ import (
 	"charm.land/bubbles/v2/textarea"
 	tea "charm.land/bubbletea/v2"
 	"charm.land/lipgloss/v2"
+
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // composer is where the person writes.
@@ -46,7 +48,7 @@ func (c *composer) update(msg tea.Msg) { c.Model, _ = c.Update(msg) }
 func (c *composer) paste(text string) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	if lines := strings.Count(strings.TrimRight(text, "\n"), "\n") + 1; lines > 8 || len(text) > 1000 || clean(text) != text {
-		label := fmt.Sprintf("[Paste %d: %s]", len(c.pastes)/2+1, count(lines, "line"))
+		label := fmt.Sprintf("[Paste %d: %s]", len(c.pastes)/2+1, wording.Count(lines, "line"))
 		c.pastes, text = append(c.pastes, label, text), label
 	}
 	c.update(tea.PasteMsg{Content: text})

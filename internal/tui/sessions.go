@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cast-runtime/cast/client"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // mostSessions is how many the picker has, the latest first.
@@ -57,7 +58,7 @@ func sessions(s *script, _ []string) error {
 		}
 		byID, choices := map[string]client.Session{}, []choice{}
 		for _, one := range all {
-			cells := []string{cmp.Or(one.Title, "Untitled"), when(one.ActiveAt), count(int(one.Turns), "turn"), ""}
+			cells := []string{cmp.Or(one.Title, "Untitled"), when(one.ActiveAt), wording.Count(int(one.Turns), "turn"), ""}
 			if one.ID == s.Session {
 				cells[3] = "this one"
 			}

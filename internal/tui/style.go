@@ -68,13 +68,6 @@ func box(lines []string, width int) []string {
 	return strings.Split(frame.Render(strings.Join(lines, "\n")), "\n")
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 func size(bytes int) string {
 	switch {
 	case bytes < 1<<10:

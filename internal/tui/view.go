@@ -10,6 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/cast-runtime/cast/internal/event"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 const (
@@ -132,7 +133,7 @@ func (m *model) status() string {
 func spent(u event.Usage) string {
 	switch tokens := int(u.InputTokens + u.OutputTokens); {
 	case u.Unpriced && u.Cost == 0:
-		return count(tokens, "token")
+		return wording.Count(tokens, "token")
 	case u.Unpriced:
 		return fmt.Sprintf("over $%.4f", u.Cost)
 	case u.Cost == 0 || u.Cost >= 1:

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/cast-runtime/cast/internal/chat"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // Text is the report for a person. It is safe to print on a terminal.
@@ -35,15 +36,15 @@ func (r *Report) Summary() string {
 	var parts []string
 	switch total, failed := len(r.Scenarios), r.Failed(); {
 	case failed > 0:
-		parts = append(parts, fmt.Sprintf("%d of %s failed", failed, count(total, "scenario")))
+		parts = append(parts, fmt.Sprintf("%d of %s failed", failed, wording.Count(total, "scenario")))
 	case total > 0:
-		parts = append(parts, count(total, "scenario")+" passed")
+		parts = append(parts, wording.Count(total, "scenario")+" passed")
 	case r.Replay == nil:
 		return "There are no scenarios: add one as tests/NAME.yaml."
 	}
 	if r.Replay != nil {
 		changed := slices.DeleteFunc(slices.Clone(r.Replay), func(s Session) bool { return len(s.Changed) == 0 })
-		parts = append(parts, fmt.Sprintf("%d of %s changed", len(changed), count(len(r.Replay), "replayed session")))
+		parts = append(parts, fmt.Sprintf("%d of %s changed", len(changed), wording.Count(len(r.Replay), "replayed session")))
 	}
 	return fmt.Sprintf("%s (%.1fs, %s).", strings.Join(parts, "; "), r.Seconds, spending(r.Usage))
 }
@@ -144,25 +145,15 @@ const excerptBytes = 300
 
 // Excerpt is the start of a text, on one line.
 func Excerpt(text string) string {
-	if len(text) > excerptBytes {
-		text = strings.ToValidUTF8(text[:excerptBytes], "") + "…"
-	}
-	return strings.Join(strings.Fields(text), " ")
+	return strings.Join(strings.Fields(wording.Clip(text, excerptBytes)), " ")
 }
 
 func spending(u chat.Usage) string {
-	tokens := count(int(u.InputTokens+u.OutputTokens), "token")
+	tokens := wording.Count(int(u.InputTokens+u.OutputTokens), "token")
 	if u.Unpriced {
 		return tokens + ", cost unknown"
 	}
 	return fmt.Sprintf("%s, $%.4f", tokens, u.Cost)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }
 
 func indent(lines []string) []string {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cast-runtime/cast/internal/chat"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // Notes reach the model in a block that ends a user's message or a tool's result. The conversation is
@@ -40,7 +41,7 @@ func Block(scope Scope, all []Note, remark string) string {
 		if n.Shared && scope != Owner() {
 			text = "(shared by the agent's owner) " + text
 		}
-		block.WriteString(noteStart + n.ID + "] " + tags.Replace(Clip(text, blockBytes)))
+		block.WriteString(noteStart + n.ID + "] " + tags.Replace(wording.Clip(text, blockBytes)))
 	}
 	if remark != "" {
 		block.WriteString("\n" + remark)
@@ -57,14 +58,6 @@ func Fitting(all []Note) []Note {
 		}
 	}
 	return all
-}
-
-// Clip cuts a text to about size bytes.
-func Clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size], "") + "…"
 }
 
 // blockOf returns the block that ends a message, if one does.

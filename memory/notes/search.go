@@ -13,8 +13,8 @@ import (
 	"github.com/cast-runtime/cast/internal/terms"
 )
 
-// MaxResults is the most notes that a search returns.
-const MaxResults = 100
+// maxResults is the most notes that a search returns.
+const maxResults = 100
 
 // A search scores by the query's rarest terms, which decide the ranking anyway, up to these limits.
 const (
@@ -32,7 +32,7 @@ func (s *Store) Search(ctx context.Context, view View, query string, limit int) 
 	if err != nil || len(weights) == 0 {
 		return nil, err
 	}
-	best, err := s.rank(ctx, view, weights, min(limit, MaxResults))
+	best, err := s.rank(ctx, view, weights, min(limit, maxResults))
 	if err != nil || len(best) == 0 {
 		return nil, err
 	}

@@ -77,7 +77,7 @@ func (f *fixture) holds(view View, want ...string) {
 
 func (f *fixture) search(view View, query string) []string {
 	f.t.Helper()
-	found, err := f.Search(f.t.Context(), view, query, MaxResults)
+	found, err := f.Search(f.t.Context(), view, query, maxResults)
 	must(f.t, err)
 	return labels(found)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	protocol "github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/cast-runtime/cast/internal/clock"
 	"github.com/cast-runtime/cast/internal/version"
 	"github.com/cast-runtime/cast/tools/mcp/oauth"
 )
@@ -143,10 +144,8 @@ func (c *connection) listen() {
 			pause = firstPause
 		}
 		c.doubt()
-		select {
-		case <-c.alive.Done():
+		if !clock.Pause(c.alive, pause) {
 			return
-		case <-time.After(pause):
 		}
 	}
 }

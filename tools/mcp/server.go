@@ -14,6 +14,7 @@ import (
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
 
+	"github.com/cast-runtime/cast/internal/clock"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/tools/mcp/oauth"
@@ -124,10 +125,8 @@ func (s *server) run(ctx context.Context) {
 		if s.serve(ctx) > longPause {
 			pause = firstPause
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Pause(ctx, pause) {
 			return
-		case <-time.After(pause):
 		}
 	}
 }

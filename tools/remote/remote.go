@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cast-runtime/cast/internal/chat"
+	"github.com/cast-runtime/cast/internal/clock"
 )
 
 const (
@@ -133,10 +134,8 @@ func persist(ctx context.Context, patient bool, try func() error) error {
 }
 
 func rest(ctx context.Context, start time.Time) error {
-	select {
-	case <-time.After(min(max(time.Since(start)/10, soonest), latest)):
-		return nil
-	case <-ctx.Done():
+	if !clock.Pause(ctx, min(max(time.Since(start)/10, soonest), latest)) {
 		return fmt.Errorf("was stopped before it had answered: %w", context.Cause(ctx))
 	}
+	return nil
 }

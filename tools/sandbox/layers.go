@@ -196,14 +196,10 @@ func persist(ctx context.Context, try func() error) error {
 		switch {
 		case err == nil || errors.Is(err, errWorkspaceFull):
 			return err
-		case !db.Unsure(err) && !errors.Is(err, errOvertaken) || !pause(ctx, 200*time.Millisecond):
+		case !db.Unsure(err) && !errors.Is(err, errOvertaken) || !clock.Pause(ctx, 200*time.Millisecond):
 			return fault.Of(err)
 		}
 	}
-}
-
-func pause(ctx context.Context, length time.Duration) bool {
-	return clock.Sleep(ctx, clock.System{}, length)
 }
 
 // origins has, for each file that was fetched, its stamp here and the time at which it really changed. Without

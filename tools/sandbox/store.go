@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cast-runtime/cast/internal/clock"
 	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/folder"
@@ -86,7 +87,7 @@ func (p *Pool) drop(session string, c *workingCopy) error {
 
 // dropUnused keeps the disk from filling with the copies of sessions that have moved on, or been deleted.
 func (p *Pool) dropUnused() {
-	for pause(p.closed, keepCopy/10) {
+	for clock.Pause(p.closed, keepCopy/10) {
 		p.mu.Lock()
 		sessions := slices.Collect(maps.Keys(p.copies))
 		p.mu.Unlock()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/cast-runtime/cast/internal/clock"
 )
 
 // watch renews the machine's lease, and ends it once it is idle.
@@ -20,12 +22,7 @@ func (s *slot) watch() {
 	every := min(max(s.idle()/4, 10*time.Millisecond), time.Second)
 	p.watchers.Go(func() {
 		defer p.release(s)
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(every):
-			}
+		for clock.Pause(ctx, every) {
 			if err := s.tend(ctx); err != nil && !errors.Is(err, errTaken) && ctx.Err() == nil {
 				p.Log.Warn("cannot look after a sandbox", "session", s.session, "error", err)
 				every = min(2*every, Lease/10)

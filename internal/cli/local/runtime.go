@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/cast-runtime/cast/internal/address"
+	"github.com/cast-runtime/cast/internal/clock"
 )
 
 const (
@@ -178,10 +179,8 @@ func await(ctx context.Context, what string, done func() (bool, error)) error {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Pause(ctx, min(time.Millisecond+time.Since(start)/10, slowestPoll)) {
 			return ctx.Err()
-		case <-time.After(min(time.Millisecond+time.Since(start)/10, slowestPoll)):
 		}
 	}
 	return fmt.Errorf("waited %s in vain for %s", patience, what)

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/cast-runtime/cast/internal/address"
+	"github.com/cast-runtime/cast/internal/clock"
 )
 
 const (
@@ -45,10 +45,8 @@ func (a Agent) Serve(ctx context.Context, waiting func(), settings ...string) (*
 		}
 		waiting()
 		for now := r.Server; err == nil && now.Passive; now, err = address.Read(a.DataDir) {
-			select {
-			case <-ctx.Done():
+			if !clock.Pause(ctx, slowestPoll) {
 				return nil, ctx.Err()
-			case <-time.After(slowestPoll):
 			}
 		}
 	}
