@@ -265,12 +265,12 @@ func TestASessionIsFoundWithoutReadingEverything(t *testing.T) {
 	ct.Equal(t, "its turns, and the last one's messages", last.Get("[turns,messages.#]").Raw, "[2,2]")
 }
 
-func TestAnImportMayHaveAsManyValuesAsItsSizeCallsFor(t *testing.T) {
+func TestAnImportCanHaveMoreValuesThanAMessage(t *testing.T) {
 	a := ct.Start(t, ct.Options{})
-	export := func(row string) string {
+	export := func(rows int) string {
 		return `{"messages":[{"role":"user","text":"Save these"},{"role":"assistant","calls":[{"id":"c","name":"save","arguments":{"rows":[` +
-			strings.Repeat(row+",", 500_000) + `0]}}]},{"role":"tool","call_id":"c","text":"Saved"}]}`
+			strings.Repeat("0,", rows) + `0]}}]},{"role":"tool","call_id":"c","text":"Saved"}]}`
 	}
-	a.Admin.Must(201, "POST", "/admin/sessions/import", export(`"a usual value"`))
-	a.Admin.Must(413, "POST", "/admin/sessions/import", export(`{}`))
+	a.Admin.Must(201, "POST", "/admin/sessions/import", export(999_000))
+	a.Admin.Must(413, "POST", "/admin/sessions/import", export(1_000_000))
 }
