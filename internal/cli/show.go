@@ -129,3 +129,24 @@ func dryRunFlag(cmd *cobra.Command, dryRun *bool) *cobra.Command {
 	cmd.Flags().BoolVar(dryRun, "dry-run", false, "show the diff, and change nothing")
 	return cmd
 }
+
+func costOf(usage *client.EventUsage) string {
+	if usage == nil || usage.Unpriced {
+		return "cost unknown"
+	}
+	return dollars(usage.Cost)
+}
+
+func dollars(cost float64) string {
+	if cost > 0 && cost < 0.001 {
+		return "<$0.001"
+	}
+	return fmt.Sprintf("$%.3f", cost)
+}
+
+func elapsed(d time.Duration) string {
+	if d < 10*time.Second {
+		return fmt.Sprintf("%.1fs", d.Seconds())
+	}
+	return d.Round(time.Second).String()
+}
