@@ -163,7 +163,7 @@ linters:
           deny:
             - {pkg: github.com/cast-runtime/cast, desc: "clients know HTTP only"}
         only-for-tests:
-          files: ["$all", "!${config-path}/internal/*test/**", "!${config-path}/internal/fake*/**", "!${config-path}/bench/**", "!$test"]
+          files: ["$all", "!${config-path}/internal/*test/**", "!${config-path}/internal/fake*/**", "!${config-path}/internal/prereq/**", "!${config-path}/bench/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: testing$, desc: "it is for tests and their helpers"}
