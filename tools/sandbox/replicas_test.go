@@ -256,6 +256,7 @@ func TestAnAgentMovesToPostgresInItsOwnDataFolder(t *testing.T) {
 	backup := func() []byte { return []byte(a.Admin.Must(200, http.MethodGet, "/admin/backup", nil).Body) }
 	a.do(bash("touch kept gone"))
 	fromSQLite := backup()
+	a.do(bash("touch later"))
 	casttest.Lacks(t, "the log", a.Output(), "PUT /admin/backup")
 
 	a.Env["DATABASE_URL"] = dbtest.Common(t).NewURL(t)
@@ -267,7 +268,7 @@ func TestAnAgentMovesToPostgresInItsOwnDataFolder(t *testing.T) {
 
 	delete(a.Env, "DATABASE_URL")
 	a.Restart()
-	a.says(bash("echo has * only"), "has gone kept only")
+	a.says(bash("echo has * only"), "has gone kept later only")
 	a.Admin.Must(200, http.MethodPut, "/admin/backup?force=true", fromPostgres)
 	a.says(bash("echo has * only"), "has kept only")
 }
