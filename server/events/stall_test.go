@@ -18,7 +18,7 @@ func TestAStalledReaderHoldsItsRunAndOneEvent(t *testing.T) {
 		return fakemodel.Reply{Chunks: []string{strings.Repeat("a", size)}}
 	}})
 	run := strings.Clone(a.Say("Go").ID) // or it would keep the whole response
-	a.Restart() // so that each reader has to load the run
+	a.Restart()                          // so that each reader has to load the run
 	stall := func() {
 		stream := a.Open(http.MethodGet, "/runs/"+run+"/events", nil)
 		t.Cleanup(func() { _ = stream.Body.Close() })
