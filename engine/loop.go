@@ -142,7 +142,7 @@ func (r *Run) sitOut(ctx context.Context, err error) bool {
 	if !db.Unsure(err) || r.log.Lost() != nil {
 		return false
 	}
-	clock.Sleep(ctx, clock.System{}, time.Second)
+	clock.Pause(ctx, time.Second)
 	return true
 }
 

@@ -173,7 +173,7 @@ func (e *Engine) awaitOthers(s *session) {
 		}
 		e.mu.Unlock()
 		if err != nil || e.awaitTurn(ctx, s, ahead) != nil {
-			clock.Sleep(ctx, clock.System{}, time.Second)
+			clock.Pause(ctx, time.Second)
 		}
 	}
 }

@@ -100,7 +100,7 @@ func (s *Server) follow(why string, patiently bool) {
 func (s *Server) successor(r *http.Request) *Server {
 	ctx, cancel := context.WithTimeout(r.Context(), successorWithin)
 	defer cancel()
-	for s.current.Load() == s && r.URL.Path != "/health" && clock.Sleep(ctx, clock.System{}, freezePoll) {
+	for s.current.Load() == s && r.URL.Path != "/health" && clock.Pause(ctx, freezePoll) {
 		continue
 	}
 	return s.current.Load()

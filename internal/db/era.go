@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/cast-runtime/cast/internal/clock"
 	"github.com/cast-runtime/cast/internal/fault"
 )
 
@@ -102,7 +103,7 @@ func (tx *Tx) Exclude() error {
 		if left == 0 || err != nil {
 			return err
 		}
-		sleep(context.Background(), retryAfter/20)
+		clock.Pause(context.Background(), retryAfter/20)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/cast-runtime/cast/internal/clock"
 )
 
 // lockEvery is how often [DB.Lock] tries again.
@@ -48,7 +50,7 @@ func (d *DB) Lock(ctx context.Context, name string) (*Lease, error) {
 		if lease, err := d.TryLock(name); lease != nil || err != nil {
 			return lease, err
 		}
-		if !sleep(ctx, lockEvery) {
+		if !clock.Pause(ctx, lockEvery) {
 			return nil, context.Cause(ctx)
 		}
 	}

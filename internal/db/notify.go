@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/cast-runtime/cast/internal/clock"
 	"github.com/cast-runtime/cast/internal/fault"
 )
 
@@ -156,7 +157,7 @@ func (r *replica) startListening(ctx context.Context) error {
 			// The other connection may well be gone too, and need not wait for its beat to find out.
 			_ = r.term.Load().ask(new(int), `SELECT 1`)
 			for ; err != nil; conn, err = r.subscribe(r.lifetime) {
-				if !sleep(r.lifetime, retryAfter) {
+				if !clock.Pause(r.lifetime, retryAfter) {
 					return
 				}
 			}

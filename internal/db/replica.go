@@ -145,15 +145,13 @@ func (r *replica) stay() {
 		r.log.Error("the database cannot be reached", "error", context.Cause(t))
 		r.lines.cut() // the rest went the same way, and may be silent
 		for r.beginTerm(r.lifetime, regroupWithin) != nil {
-			if !sleep(r.lifetime, retryAfter) {
+			if !clock.Pause(r.lifetime, retryAfter) {
 				return
 			}
 		}
 		r.log.Info("the database is back")
 	}
 }
-
-func sleep(ctx context.Context, d time.Duration) bool { return clock.Sleep(ctx, clock.System{}, d) }
 
 // keepBeating looks at who is alive, until the term ends.
 func (r *replica) keepBeating(t *term) {
@@ -169,7 +167,7 @@ func (r *replica) keepBeating(t *term) {
 			r.evict(t)
 			r.dispatch(Departures, "")
 		}
-		if before = alive; !sleep(t, beat) {
+		if before = alive; !clock.Pause(t, beat) {
 			return
 		}
 	}
