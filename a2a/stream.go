@@ -42,7 +42,8 @@ func (d *Door) serveStream(c *echo.Context, s *stream, frame framing) {
 		s.tellStatus(emit, s.run)
 	}
 	for s.first = nil; events.Flush() == nil && !s.over; {
-		if err := s.tellNext(c, emit); err != nil {
+		batch, err := s.follower.Next(c.Request().Context())
+		if s.tell(batch, emit); err != nil {
 			addEvent(events, frame.failure(d.refusalOf(c.Request(), err)))
 			s.over = true
 		}
@@ -54,8 +55,8 @@ func addEvent(events *web.EventStream, value any) {
 	events.Add(data)
 }
 
-func (s *stream) tellNext(c *echo.Context, emit func(any)) error {
-	batch, err := s.follower.Next(c.Request().Context())
+// tell is apart from the wait for a batch, so that its frame is not on the stack of every open stream.
+func (s *stream) tell(batch []engine.Event, emit func(any)) {
 	for i, event := range batch {
 		switch {
 		case s.over:
@@ -69,7 +70,6 @@ func (s *stream) tellNext(c *echo.Context, emit func(any)) error {
 			s.tellEntry(emit, *event.Run)
 		}
 	}
-	return err
 }
 
 func asks(event engine.Event) bool { return event.Run != nil && event.Run.Last().Kind == memory.Asked }

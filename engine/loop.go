@@ -34,9 +34,16 @@ func failure(format string, args ...any) error {
 var errTimeUp = errors.New("the run's time is up")
 
 // work takes the run as far as it can go: to its end, or to a wait for approvals.
+//
+// The frames from here to the model's connection stay on the stack of every run that waits for a model, which doubles
+// if they pass 8 KiB. So whatever builds an entry or a span is in a function of its own.
 func (r *Run) work(ctx context.Context) {
 	ctx, span := r.measure(ctx)
 	asks, err := r.advance(ctx)
+	r.conclude(span, asks, err)
+}
+
+func (r *Run) conclude(span telemetry.RunSpan, asks []memory.Entry, err error) {
 	usage := r.Snapshot().Usage()
 	switch {
 	case r.log.Moved():
@@ -64,8 +71,7 @@ func (r *Run) measure(ctx context.Context) (context.Context, telemetry.RunSpan) 
 	})
 }
 
-// getReady returns a context that ends when the run's time is up. It is apart from advance, whose frame stays on
-// the stack of every run that waits for a model.
+// getReady returns a context that ends when the run's time is up.
 func (r *Run) getReady(ctx context.Context) (_ context.Context, cancel context.CancelFunc, err error) {
 	run := r.Snapshot()
 	notes.HideOthers(r.session.history, memoryOf(run))
@@ -105,36 +111,52 @@ func (r *Run) advance(ctx context.Context) (asks []memory.Entry, err error) {
 		return r.callDirectly(ctx)
 	}
 
-	maxTurns, setting := r.maxTurns()
 	for {
-		run := r.Snapshot()
-		steps, replies := run.Steps(), run.Count(memory.Replied)
-		switch {
-		case run.Answered():
-			return nil, nil
-		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
-		case r.log.Moved():
-			return nil, errMoved
-		case run.Count(memory.Began) == 0:
-			err = r.begin(ctx, run)
-		case run.Unchecked():
-			err = r.checkAnswer(run, replies < maxTurns, setting)
-		case replies >= maxTurns:
-			err = failure("the model was still calling tools after %d turns: raise %s if the task needs more", replies, setting)
-		case slices.ContainsFunc(steps, unanswered):
-			if err = r.checkBudget(0); err == nil {
-				asks, err = r.callTools(ctx, run, steps)
-			}
-		case r.ways() != nil:
-			asks, err = r.branch(ctx)
-		default:
-			err = r.askModel(ctx, run)
+		call, asks, err := r.takeStep(ctx)
+		if call != nil {
+			err = r.askModel(ctx, call)
 		}
-		if asks != nil || err != nil && ctx.Err() == nil && !r.sitOut(ctx, err) {
+		switch {
+		case errors.Is(err, errAnswered):
+			return nil, nil
+		case errors.Is(err, errInterrupted):
+			return nil, context.Cause(ctx)
+		case asks != nil || err != nil && ctx.Err() == nil && !r.sitOut(ctx, err):
 			return asks, err
 		}
 	}
+}
+
+// These are how [Run.takeStep] says that there is no step to take.
+var errAnswered, errInterrupted = errors.New("the model has answered"), errors.New("the run has been interrupted")
+
+// takeStep does what the journal calls for next, unless that is a call of the model, which it returns.
+func (r *Run) takeStep(ctx context.Context) (call *modelCall, asks []memory.Entry, err error) {
+	run := r.Snapshot()
+	steps, replies := run.Steps(), run.Count(memory.Replied)
+	switch maxTurns, setting := r.maxTurns(); {
+	case run.Answered():
+		err = errAnswered
+	case ctx.Err() != nil:
+		err = errInterrupted
+	case r.log.Moved():
+		err = errMoved
+	case run.Count(memory.Began) == 0:
+		err = r.begin(ctx, run)
+	case run.Unchecked():
+		err = r.checkAnswer(run, replies < maxTurns, setting)
+	case replies >= maxTurns:
+		err = failure("the model was still calling tools after %d turns: raise %s if the task needs more", replies, setting)
+	case slices.ContainsFunc(steps, unanswered):
+		if err = r.checkBudget(0); err == nil {
+			asks, err = r.callTools(ctx, run, steps)
+		}
+	case r.ways() != nil:
+		asks, err = r.branch(ctx)
+	default:
+		call, err = r.prepareCall(ctx, run)
+	}
+	return call, asks, err
 }
 
 // sitOut waits a moment if a step failed only because the database is down, and reports whether to try it again.

@@ -10,44 +10,70 @@ import (
 	"github.com/cast-runtime/cast/providers"
 )
 
-// askModel gets the model's next reply, showing it to followers as it comes, unless the history has to be
-// compacted first.
-func (r *Run) askModel(ctx context.Context, run memory.Run) error {
+// modelCall is a request for the model's next reply, ready to be made. A child's has a place on the [tab].
+type modelCall struct {
+	set     *toolset
+	name    string
+	model   providers.Model
+	history []*chat.Message
+	fill    int
+	// mayCompact says that a compaction could cure an overflow.
+	mayCompact bool
+}
+
+// prepareCall returns no call if it has had to compact the history first.
+func (r *Run) prepareCall(ctx context.Context, run memory.Run) (call *modelCall, _ error) {
 	set, err := r.agent.tools(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if r.parent != nil {
 		if err := r.openTab(ctx); err != nil {
-			return err
+			return nil, err
 		}
-		defer r.settleTab()
+		defer func() {
+			if call == nil {
+				r.settleTab()
+			}
+		}()
 	}
 	// This may write past the end of the session's history, where only the run whose turn it is looks.
 	history := run.Extend(r.session.history)
 	b := r.brainIn(set)
 	fill := b.fill(history)
 	if b.needsCompaction(run, history, fill) {
-		return r.compact(ctx, b, run, history, fill)
+		return nil, r.compact(ctx, b, run, history, fill)
 	}
 	if err := r.checkBudget(fill); err != nil {
-		return err
+		return nil, err
 	}
 	model, err := r.modelFor(b, run)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	reply, err := r.agent.complete(ctx, b.config.Model, model, history, r.draft)
+	return &modelCall{set, b.config.Model, model, history, fill, len(history) > 1 && overflows(run) == 0}, nil
+}
+
+// askModel gets the reply, showing it to followers as it comes.
+func (r *Run) askModel(ctx context.Context, call *modelCall) error {
+	if r.parent != nil {
+		defer r.settleTab()
+	}
+	reply, err := r.agent.complete(ctx, call.name, call.model, call.history, r.draft)
 	if err != nil {
-		return r.noteFailure(err, len(history) > 1 && overflows(run) == 0)
+		return r.noteFailure(err, call.mayCompact)
 	}
+	r.noteReply(call.set, reply, call.fill)
+	return nil
+}
+
+func (r *Run) noteReply(set *toolset, reply *providers.Reply, fill int) {
 	set.unwrap(reply.Message, r.engine.Secrets.Masker)
 	reply.Message.Prompt = credible(int(reply.Prompt), fill)
 	r.note(memory.Entry{Kind: memory.Replied, Message: reply.Message, Model: reply.Model, Usage: reply.Usage, Reason: cutShort(reply)})
 	if r.parent != nil {
 		r.tellParent()
 	}
-	return nil
 }
 
 // noteFailure records what a failed call cost. It returns err, unless a compaction may cure that.
@@ -80,11 +106,15 @@ func (a *Agent) complete(ctx context.Context, name string, model providers.Model
 		span.FirstToken()
 		emit(delta)
 	})
+	return a.endCall(&span, name, reply, err)
+}
+
+func (a *Agent) endCall(span *telemetry.ModelSpan, name string, reply *providers.Reply, err error) (*providers.Reply, error) {
 	if err != nil {
 		span.End(telemetry.ModelInfo{Provider: providers.NameOf(name, a.Providers), ErrorKind: errorKind(err), Usage: usageOf(nil, err)})
 		return nil, err
 	}
-	e.maskReply(reply.Message)
+	a.engine.maskReply(reply.Message)
 	span.End(modelInfo(reply))
 	return reply, nil
 }

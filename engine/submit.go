@@ -115,6 +115,17 @@ func (e *Engine) takeTurn(ctx context.Context, request *Request, head *Agent, en
 		}
 		return nil, err
 	}
+	r := e.newTurn(ctx, s, request, head, entry, instructions)
+	e.mu.Unlock()
+
+	if e.shared() && (!fresh || r.keyed) {
+		return r, r.Keep()
+	}
+	return r, nil
+}
+
+// newTurn adds a run to a session that has admitted it. The caller holds e.mu.
+func (e *Engine) newTurn(ctx context.Context, s *session, request *Request, head *Agent, entry *memory.Entry, instructions string) *Run {
 	if s.Owner == "" {
 		s.Owner, s.User = request.owner(), request.User
 	}
@@ -129,18 +140,13 @@ func (e *Engine) takeTurn(ctx context.Context, request *Request, head *Agent, en
 	entry.Request.Structured = request.direct == nil && (request.OutputSchema != nil || head.OutputSchema != nil)
 	s.Reflect = request.direct == nil && head.Memory.Reflect
 	header := memory.Header{ID: ids.New(), Session: s.ID, Turn: s.Turns, Owner: s.Owner, Revision: head.Revision}
-	r := e.newRun(ctx, s, head, e.Journal.Start(s.Session, header, request.key(), *entry))
+	r := e.newRun(ctx, s, head, e.Journal.Start(&s.Session, header, request.key(), entry))
 	if s.CreatedAt.IsZero() {
-		s.CreatedAt = r.Snapshot().Request().Time()
+		s.CreatedAt = entry.Time()
 	}
 	r.tentative, r.keyed = true, request.Key != ""
 	e.enqueue(r)
-	e.mu.Unlock()
-
-	if e.shared() && (!fresh || r.keyed) {
-		return r, r.Keep()
-	}
-	return r, nil
+	return r
 }
 
 // admit says why a message cannot be taken. The caller holds e.mu.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cast-runtime/cast/internal/db"
+	"github.com/cast-runtime/cast/internal/jsonx"
 )
 
 // storeWithin is how long an entry that nobody waits for may stay in memory. A quick run finishes
@@ -32,10 +33,11 @@ type Log struct {
 	timer *time.Timer
 }
 
-// Start opens the log of a new run. key is its idempotency key, if it has one: see [Key].
-func (j *Journal) Start(session Session, header Header, key string, request Entry) *Log {
-	l := &Log{journal: j, session: session, key: key, fence: &fence{root: header.ID}, run: Run{header, make([]Entry, 0, 2)}}
-	l.Append(request)
+// Start opens the log of a new run. key is its idempotency key, if it has one: see [Key]. The request is
+// given its time.
+func (j *Journal) Start(session *Session, header Header, key string, request *Entry) *Log {
+	l := &Log{journal: j, session: *session, key: key, fence: &fence{root: header.ID}, run: Run{header, make([]Entry, 0, 2)}}
+	l.add(request)
 	return l
 }
 
@@ -64,11 +66,13 @@ func (l *Log) Run() Run {
 }
 
 // Append adds an entry that a crash may lose. It reaches the disk soon, and nothing waits for that.
-func (l *Log) Append(entry Entry) {
+func (l *Log) Append(entry Entry) { l.add(&entry) }
+
+func (l *Log) add(entry *Entry) {
 	entry.At = time.Now().UnixMicro()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.run.Entries = append(l.run.Entries, entry)
+	l.run.Entries = append(l.run.Entries, *entry)
 	if l.timer == nil {
 		// If this write fails the entries stay in memory, and the next Commit reports the fault.
 		l.timer = time.AfterFunc(storeWithin, func() { _ = l.Commit() })
@@ -128,16 +132,21 @@ func (l *Log) commit(entries []Entry) error {
 		l.timer = nil
 	}
 	run := l.run
-	for _, entry := range entries {
-		entry.At = now
-		run.Entries = append(run.Entries, entry) // past the length that any reader has
+	run.Entries = append(run.Entries, entries...) // past the length that any reader has
+	for i := len(l.run.Entries); i < len(run.Entries); i++ {
+		run.Entries[i].At = now
 	}
 	l.mu.Unlock()
 	if len(run.Entries) == l.stored {
 		return nil
 	}
 
-	if err := l.write(run); err != nil {
+	// Encoding here leaves the single writer as little as possible.
+	encoded, err := jsonx.MarshalString(run.Entries[l.stored:])
+	if err == nil {
+		err = l.write(run, encoded)
+	}
+	if err != nil {
 		return l.failed(err)
 	}
 	l.stored = len(run.Entries)
@@ -163,13 +172,8 @@ func (l *Log) failed(err error) error {
 	return err
 }
 
-// write encodes on the caller's goroutine, to leave the single writer as little as possible.
-func (l *Log) write(run Run) error {
-	rows, err := newRows(run, l.stored)
-	if err != nil {
-		return err
-	}
-	rows.thread = run.threadKey()
+func (l *Log) write(run Run, encoded string) error {
+	rows := &rows{run: run, from: l.stored, summary: run.Summary(), entries: encoded, thread: run.threadKey()}
 	var (
 		database   = l.journal.db
 		condition  db.Statement

@@ -17,9 +17,9 @@ type rows struct {
 	thread  string
 }
 
-func newRows(run Run, from int) (*rows, error) {
-	encoded, err := jsonx.MarshalString(run.Entries[from:])
-	return &rows{run: run, from: from, summary: run.Summary(), entries: encoded}, err
+func wholeRun(run Run) (*rows, error) {
+	encoded, err := jsonx.MarshalString(run.Entries)
+	return &rows{run: run, summary: run.Summary(), entries: encoded}, err
 }
 
 // appendTo adds the statements that store the rows. key is the run's idempotency key.

@@ -62,7 +62,7 @@ func (j *Journal) AddSession(s Session, runs []Run, event audit.Event) error {
 	all := make([]*rows, len(runs))
 	for i, run := range runs {
 		var err error
-		if all[i], err = newRows(run, 0); err != nil {
+		if all[i], err = wholeRun(run); err != nil {
 			return err
 		}
 	}

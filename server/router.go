@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -78,7 +79,7 @@ func (s *Server) observe(next echo.HandlerFunc) echo.HandlerFunc {
 		ctx, span := s.telemetry.Request(r, route)
 		ctx, release := s.admit(ctx, web.Bearer(r))
 		defer release()
-		c.SetRequest(r.WithContext(ctx))
+		setContext(ctx, c)
 		defer func() {
 			if p := recover(); p != nil {
 				err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
@@ -98,6 +99,11 @@ func (s *Server) observe(next echo.HandlerFunc) echo.HandlerFunc {
 		return next(c)
 	}
 }
+
+// setContext is not inlined, since a copy of the request would then stay on the stack of every open stream.
+//
+//go:noinline
+func setContext(ctx context.Context, c *echo.Context) { c.SetRequest(c.Request().WithContext(ctx)) }
 
 // guard lets through only callers with the route's scope.
 func (s *Server) guard(route web.Route) echo.HandlerFunc {
