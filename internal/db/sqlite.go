@@ -72,6 +72,9 @@ func open(dir, name, synchronous string) (_ *DB, err error) {
 	}
 	s.readers.SetMaxOpenConns(maxReaders)
 	s.readers.SetMaxIdleConns(maxReaders)
+	if synchronous != "OFF" {
+		d.growWAL(path)
+	}
 	return d, nil
 }
 
