@@ -92,7 +92,7 @@ func (e *Engine) condemn(id string, evenInUse bool) *session {
 }
 
 func (e *Engine) reprieve(s *session) {
-	_ = e.Journal.CloseSession(s.ID, time.UnixMicro(0)) // or else it opens after closedFor
+	_ = e.Journal.CloseSession(s.id, time.UnixMicro(0)) // or else it opens after closedFor
 	e.mu.Lock()
 	s.condemned = false
 	e.mu.Unlock()
@@ -104,10 +104,10 @@ func (e *Engine) reprieve(s *session) {
 func (e *Engine) erase(sessions []*session, event audit.Event) error {
 	var ids []string
 	for _, s := range sessions {
-		if err := e.removeFolders(s.ID); err != nil {
+		if err := e.removeFolders(s.id); err != nil {
 			return err
 		}
-		ids = append(ids, s.ID)
+		ids = append(ids, s.id)
 	}
 	if err := e.Journal.DeleteSessions(ids, event); err != nil {
 		return err

@@ -19,6 +19,9 @@ const (
 
 // session is a conversation that is in use, or was lately.
 type session struct {
+	// id can be read without a lock.
+	id string
+
 	// loading is held while the session is read back, and while a turn that other replicas may want is taken.
 	// It guards loaded.
 	loading sync.Mutex
@@ -61,7 +64,7 @@ func (e *Engine) openSession(ctx context.Context, id string) (*session, error) {
 func (e *Engine) holdSession(id string, fresh bool) *session {
 	s := e.sessions[id]
 	if s == nil {
-		s = &session{Session: memory.Session{ID: id}, loaded: fresh}
+		s = &session{id: id, Session: memory.Session{ID: id}, loaded: fresh}
 		e.sessions[id] = s
 	}
 	if s.holders++; s.idle != nil {
@@ -79,7 +82,7 @@ func (e *Engine) load(ctx context.Context, s *session) (ahead string, _ error) {
 	e.mu.Lock()
 	through := s.through
 	e.mu.Unlock()
-	stored, runs, err := e.Journal.Since(ctx, s.ID, through)
+	stored, runs, err := e.Journal.Since(ctx, s.id, through)
 	if err != nil {
 		return "", err
 	}
@@ -131,7 +134,7 @@ func (s *session) latestRun() string {
 
 // forget makes it a session that has had no message.
 func (s *session) forget() {
-	s.Session, s.history, s.size, s.through, s.absorbed = memory.Session{ID: s.ID}, nil, 0, 0, ""
+	s.Session, s.history, s.size, s.through, s.absorbed = memory.Session{ID: s.id}, nil, 0, 0, ""
 }
 
 func (e *Engine) releaseSession(s *session) {
@@ -141,8 +144,8 @@ func (e *Engine) releaseSession(s *session) {
 		return
 	}
 	// Most sessions have no second turn. They would push out the long ones, which cost most to read back.
-	if s.Turns < 2 || memory.IsDirect(s.ID) {
-		delete(e.sessions, s.ID)
+	if s.Turns < 2 || memory.IsDirect(s.id) {
+		delete(e.sessions, s.id)
 		return
 	}
 	s.idle = e.idle.PushBack(s)
@@ -150,7 +153,7 @@ func (e *Engine) releaseSession(s *session) {
 	for e.idle.Len() > maxIdleSessions || e.idleSize > maxIdleBytes {
 		oldest := e.idle.Front().Value.(*session)
 		e.leaveIdle(oldest)
-		delete(e.sessions, oldest.ID)
+		delete(e.sessions, oldest.id)
 	}
 }
 
