@@ -41,6 +41,7 @@ func (d *Door) serveStream(c *echo.Context, s *stream, frame framing) {
 	if state := s.run.State(); state.Settled() && !s.outlastsWait {
 		s.tellStatus(emit, s.run)
 	}
+	s.tell(s.follower.Ready(), emit) // the model has often begun while the task was being stored
 	for s.first = nil; events.Flush() == nil && !s.over; {
 		batch, err := s.follower.Next(c.Request().Context())
 		if s.tell(batch, emit); err != nil {

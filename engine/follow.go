@@ -47,6 +47,14 @@ func (r *Run) Follow(from memory.Run) (*Follower, error) {
 // Done reports whether the run's end has been delivered.
 func (f *Follower) Done() bool { return f.done }
 
+// Ready returns the events that there are already, if any.
+func (f *Follower) Ready() []Event {
+	r := f.run
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return f.collect(r.log.Run(), r.text.String(), r.thinking.String())
+}
+
 // Next waits for events. After a silence it returns none, so that the door can show that it is alive.
 func (f *Follower) Next(ctx context.Context) ([]Event, error) {
 	if f.silence == nil {

@@ -26,10 +26,7 @@ func (d *Door) newTeller(r *engine.Run, from position) (*teller, error) {
 	if err := t.seek(from); err != nil || t.done() {
 		return t, err
 	}
-	now, cancel := context.WithCancel(context.Background())
-	cancel()
-	news, _ := t.follower.Next(now) // fails where there is no more yet, or as advance will
-	return t, t.addAll(news)
+	return t, t.addAll(t.follower.Ready())
 }
 
 func (t *teller) seek(from position) error {
