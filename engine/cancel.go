@@ -38,7 +38,7 @@ func (e *Engine) Cancel(ctx context.Context, caller access.Principal, id string)
 
 func (r *Run) stopAndWait(ctx context.Context) (memory.Run, error) {
 	if r.away {
-		return r.until(ctx, func(run memory.Run) bool {
+		return r.until(ctx, &r.moved, func(run memory.Run) bool {
 			if !run.State().Finished() {
 				r.askOwner(ctx, askCancel)
 			}

@@ -232,9 +232,7 @@ func (r *Run) closing(end *ending) []memory.Entry {
 		}
 	}
 	last := memory.Entry{Kind: memory.Ended, State: end.state, Reason: r.account(end.reason, run, entries)}
-	if r.agent.Config.Composite != nil && r.isStillHere() {
-		r.endSpawned()
-	}
+	r.endSpawned()
 	last.Files, last.LeftOut = r.changedFiles(run)
 	return append(entries, last)
 }

@@ -184,7 +184,7 @@ func (e *Engine) awaitTurn(ctx context.Context, s *session, id string) error {
 	if !found || err != nil {
 		return err
 	}
-	_, err = ahead.until(ctx, func(run memory.Run) bool {
+	_, err = ahead.until(ctx, &ahead.moved, func(run memory.Run) bool {
 		e.mu.Lock()
 		behind := e.isBehind(s)
 		wanted := behind && !s.queue[0].tentative

@@ -75,30 +75,15 @@ func (r *Run) Keep() error {
 
 // Wait returns the run once it has finished or waits for an approval.
 func (r *Run) Wait(ctx context.Context) (memory.Run, error) {
-	for {
-		r.mu.Lock()
-		run, trouble, settled := r.log.Run(), r.trouble, r.settled.next()
-		r.mu.Unlock()
-		if run.State().Settled() {
-			return run, nil
-		}
-		r.keepFresh()
-		if trouble != nil {
-			return run, trouble
-		}
-		select {
-		case <-settled:
-		case <-ctx.Done():
-			return run, ctx.Err()
-		}
-	}
+	return r.until(ctx, &r.settled, func(run memory.Run) bool { return run.State().Settled() })
 }
 
-// until returns once done is true of the run. It asks after each entry and, of a view, each second too.
-func (r *Run) until(ctx context.Context, done func(memory.Run) bool) (memory.Run, error) {
+// until returns once done is true of the run. It asks whenever one of the run's signals fires, which on a view is
+// each second too.
+func (r *Run) until(ctx context.Context, on *signal, done func(memory.Run) bool) (memory.Run, error) {
 	for {
 		r.mu.Lock()
-		run, trouble, moved := r.log.Run(), r.trouble, r.moved.next()
+		run, trouble, fired := r.log.Run(), r.trouble, on.next()
 		r.mu.Unlock()
 		if done(run) {
 			return run, nil
@@ -107,7 +92,7 @@ func (r *Run) until(ctx context.Context, done func(memory.Run) bool) (memory.Run
 			return run, trouble
 		}
 		select {
-		case <-moved:
+		case <-fired:
 		case <-ctx.Done():
 			return run, ctx.Err()
 		}

@@ -71,7 +71,7 @@ func (r *Run) spawned() *sandbox.Group {
 
 // endSpawned comes before the run's end is stored, so that a crash in between leaves it to be done again.
 func (r *Run) endSpawned() {
-	if r.agent.Config.Composite == nil || r.host() != r { // a sub-agent shares its host's
+	if r.agent.Config.Composite == nil || r.host() != r || !r.isStillHere() { // a sub-agent shares its host's
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), collectTimeout)
