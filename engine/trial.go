@@ -134,7 +134,7 @@ func (t *Trial) Rewind(ctx context.Context, history []*chat.Message) error {
 	if err != nil {
 		return err
 	}
-	defer t.engine.releaseSession(s)
+	// The session stays held: one that is let go may be read back from the journal, which lacks this history.
 	t.engine.mu.Lock()
 	defer t.engine.mu.Unlock()
 	s.Owner, s.history = tester().Name, notes.Without(history)

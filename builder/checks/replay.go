@@ -110,7 +110,9 @@ func replayTurn(ctx context.Context, trial *engine.Trial, history []*chat.Messag
 		return turn, err
 	}
 	sent, script := run.Request().Request, newRecording(family)
-	said, err := trial.Say(ctx, engine.Request{Parts: run.Parts(), User: sent.User, Limits: sent.Limits, OutputSchema: sent.OutputSchema}, script)
+	said, err := trial.Say(ctx, engine.Request{
+		Parts: run.Parts(), User: sent.User, Limits: sent.Limits, OutputSchema: sent.OutputSchema, Instructions: sent.Instructions,
+	}, script)
 	switch {
 	case fault.Is(err, fault.Invalid): // an imported message need not be one that a client could send
 		turn.After = verdict.Turn{State: string(memory.Failed), Reason: fault.Of(err).Message}

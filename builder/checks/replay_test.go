@@ -1,11 +1,14 @@
 package checks_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/cast-runtime/cast/internal/casttest"
 	"github.com/cast-runtime/cast/internal/fakemodel"
@@ -63,6 +66,29 @@ func TestReplayShowsWhatChangedAndRunsNothing(t *testing.T) {
 	deployer := a.As(a.Admin.Must(http.StatusCreated, http.MethodPost, "/admin/tokens", `{"name": "ci", "scopes": ["deploy"]}`).Get("token").Str)
 	deployer.Must(http.StatusForbidden, http.MethodPost, "/admin/checks", `{"replay": true}`)
 	a.Admin.Must(http.StatusUnprocessableEntity, http.MethodPost, "/admin/checks", `{"sessions": ["none"]}`)
+}
+
+func TestReplayGivesEachTurnWhatTheModelReallyHad(t *testing.T) {
+	var replaying atomic.Bool
+	a := casttest.Start(t, casttest.Options{Script: func(*fakemodel.Request) fakemodel.Reply {
+		return fakemodel.Reply{Text: fmt.Sprint("Replayed: ", replaying.Load())}
+	}})
+	const turns, replayed = 12, 10
+	var messages []casttest.Object
+	for i := range turns {
+		// The client changes its instructions, so some turns bring their own and the others rely on the history.
+		system := casttest.Object{"role": "system", "content": fmt.Sprint("Use style ", i/4)}
+		messages = append(messages, casttest.Object{"role": "user", "content": fmt.Sprint("Question ", i)})
+		answer := a.Must(http.StatusOK, http.MethodPost, "/v1/chat/completions", casttest.Object{"messages": append([]casttest.Object{system}, messages...)})
+		messages = append(messages, casttest.Object{"role": "assistant", "content": answer.Get("choices.0.message.content").Str})
+	}
+	replaying.Store(true)
+	check(a, `{"recent": 1}`)
+	requests := a.Model.Requests()
+	casttest.Equal(t, "model calls", len(requests), turns+replayed)
+	for i, again := range requests[turns:] {
+		casttest.Equal(t, "what the model got", gjson.GetBytes(again.Body, "messages").Raw, gjson.GetBytes(requests[turns-replayed+i].Body, "messages").Raw)
+	}
 }
 
 func TestReplayLeavesOutASessionWithNoFinishedTurn(t *testing.T) {
@@ -123,4 +149,11 @@ func TestASessionBecomesAScenario(t *testing.T) {
 	a.Admin.Must(http.StatusNotFound, http.MethodPost, "/admin/sessions/none/scenario", `{"name": "x"}`)
 	a.Admin.Must(http.StatusOK, http.MethodPost, "/admin/undo", nil)
 	casttest.Lacks(t, "the files", get(a, "/admin/files").Body, "tests/")
+}
+
+func TestASavedStubDoesNotTakeTheCallOfAnother(t *testing.T) {
+	a := casttest.Start(t, casttest.Options{Script: casttest.Obedient, Config: "tools: {builtin: [read]}", Workspace: map[string]string{"a.txt": "one\ntwo\n"}})
+	task := a.Say(`read {"path":"a.txt"}` + "\n" + `read {"path":"a.txt","offset":2}`)
+	a.Admin.Must(http.StatusOK, http.MethodPost, "/admin/sessions/"+task.Context+"/scenario", `{"name": "pages"}`)
+	casttest.Equal(t, "the results", check(a, nil).Get("scenarios.0.turns.0.answer").Str, task.Text)
 }

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"path"
@@ -134,10 +135,20 @@ func (d *draft) turn(run memory.Run) savedTurn {
 		}
 		turn.Expect.Calls = including(turn.Expect.Calls, step.Name)
 		if !engine.OwnTool(step.Name) {
-			turn.Stubs = append(turn.Stubs, d.stub(step, steps))
+			turn.Stubs = withStub(turn.Stubs, d.stub(step, steps))
 		}
 	}
 	return turn
+}
+
+// withStub adds a stub ahead of any that names only some of its arguments, which would otherwise take its call.
+func withStub(stubs []savedStub, stub savedStub) []savedStub {
+	for i, earlier := range stubs {
+		if earlier.Tool == stub.Tool && !bytes.Equal(earlier.With, stub.With) && covers(stub.With, earlier.With) {
+			return slices.Insert(stubs, i, stub)
+		}
+	}
+	return append(stubs, stub)
 }
 
 // stub names a call's arguments only where they tell it from others, since a model seldom repeats them exactly.
