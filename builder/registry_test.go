@@ -1,6 +1,7 @@
 package builder_test
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -27,4 +28,16 @@ func TestAnInstallWaitsForAnApprovalAndTakesNoSecret(t *testing.T) {
 	casttest.Equal(t, "the servers meanwhile", head(a, "config.tools.mcp"), "")
 	casttest.Contains(t, "the account", decide(t, a, waiting, true).get("reason"), "Applied: Add docs", "mcp/docs.yaml")
 	casttest.Equal(t, "its level", head(a, "config.harness.permissions.mcp:docs"), "deny")
+}
+
+func TestTheLogSaysWhyTheRegistryFailed(t *testing.T) {
+	registry := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	t.Cleanup(registry.Close)
+	o := options("", nil)
+	o.Env["CAST_MCP_REGISTRY_URL"] = registry.URL
+	a := casttest.Start(t, o)
+	results := tell(t, a, call("search_registry", object{"q": "docs"})).results
+	casttest.Contains(t, "what the model is told", results, "cannot be reached")
+	casttest.Lacks(t, "what the model is told", results, registry.URL)
+	casttest.Contains(t, "the log", a.Admin.Must(200, "GET", "/admin/logs", nil).Body, registry.URL)
 }

@@ -22,7 +22,7 @@ const sideBySide = 32
 
 // Plan says what to check. The zero plan is every scenario, and no replay.
 type Plan struct {
-	// Only names the scenarios to run, if not all.
+	// Only names the scenarios to run, or their files, if not all.
 	Only          []string
 	SkipScenarios bool
 	// Recent is how many of the latest sessions to replay, and Sessions are the ids of any others.
@@ -32,6 +32,13 @@ type Plan struct {
 
 // Replays reports whether the plan has a replay.
 func (p Plan) Replays() bool { return p.Recent > 0 || len(p.Sessions) > 0 }
+
+// Includes reports whether the plan runs a scenario.
+func (p Plan) Includes(s *agent.Scenario) bool {
+	return !p.SkipScenarios && (len(p.Only) == 0 || slices.ContainsFunc(p.Only, func(name string) bool { return isNamed(s, name) }))
+}
+
+func isNamed(s *agent.Scenario, name string) bool { return s.Name == name || s.File == name }
 
 // Run checks a definition, which need not be stored. Whatever is wrong with the agent or a scenario is in the
 // report. An error means that the checks could not be finished.
@@ -120,21 +127,12 @@ func (p Plan) scenarios(definition *agent.Definition) ([]*agent.Scenario, error)
 		return nil, nil
 	}
 	all := definition.Scenarios()
-	if len(p.Only) == 0 {
-		return all, nil
-	}
-	var chosen []*agent.Scenario
 	for _, name := range p.Only {
-		if !slices.ContainsFunc(all, func(s *agent.Scenario) bool { return s.Name == name || s.File == name }) {
+		if !slices.ContainsFunc(all, func(s *agent.Scenario) bool { return isNamed(s, name) }) {
 			return nil, fault.New(fault.Invalid, "scenarios: there is none named %.100q; %s", name, choices(all))
 		}
 	}
-	for _, s := range all {
-		if slices.Contains(p.Only, s.Name) || slices.Contains(p.Only, s.File) {
-			chosen = append(chosen, s)
-		}
-	}
-	return chosen, nil
+	return slices.DeleteFunc(slices.Clone(all), func(s *agent.Scenario) bool { return !p.Includes(s) }), nil
 }
 
 func choices(all []*agent.Scenario) string {
