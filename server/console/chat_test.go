@@ -31,16 +31,16 @@ func TestAnAttachmentAnApprovalAndADownload(t *testing.T) {
 	b.Say(`read {"path": "notes.txt"}`)
 	b.See(".reply .markdown", "The kettle is on.")
 
-	b.Say(`write {"path": "page.html", "content": "<h1>Made</h1>\u202e"}`)
-	b.See(".approval", `<h1>Made</h1>\u{202e}`)
+	b.Say(`write {"path": "page.html", "content": "<h1>Made</h1>\u202e\u3164\udb40\udd00"}`)
+	b.See(".approval", `<h1>Made</h1>\u{202e}\u{3164}\u{e0100}`)
 	b.Do(chromedp.Reload())
 	b.Until(`document.querySelector("nav .count")?.textContent === "1"`)
 	b.ClickIn(".approval", "Approve")
 	b.See(".call", "approved by admin")
-	b.Click("page.html16 B")
+	b.Click("page.html23 B")
 	ct.Eventually(t, "the file is saved", func() bool {
 		saved, _ := os.ReadFile(filepath.Join(dir, "page.html"))
-		return string(saved) == "<h1>Made</h1>\u202e"
+		return string(saved) == "<h1>Made</h1>\u202e\u3164\U000e0100"
 	})
 
 	waiting := a.Say(`write {"path": "b.txt", "content": "B"}`)

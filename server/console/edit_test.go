@@ -86,6 +86,15 @@ func TestAReleaseWaitsForItsChecks(t *testing.T) {
 	a.Admin.Must(200, "GET", "/admin/releases/1.0", nil)
 }
 
+func TestOnlyAnAdminIsOfferedTheChecks(t *testing.T) {
+	a := ct.Start(t, ct.Options{})
+	deployer := a.As(a.Admin.Must(201, "POST", "/admin/tokens", ct.Object{"name": "ci", "scopes": []string{"deploy"}}).Get("token").Str)
+	ct.Equal(t, "what deploy is offered", browsertest.SignedIn(deployer, "releases").Text("main header button"), "Cut a release")
+	b := browsertest.SignedIn(a.Admin, "releases")
+	b.Click("Run the checks")
+	b.See("main", "There are no scenarios")
+}
+
 func TestDeployAndRemove(t *testing.T) {
 	r := deploytest.NewRig(t, deploytest.Subject{Provider: "fly", Credentials: []string{"FLY_API_TOKEN"}, Start: fakefly.Start})
 	others := r.Held()

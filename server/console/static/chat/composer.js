@@ -96,9 +96,9 @@ export class Composer {
     fill(this.#chips, this.#files.map((file, i) =>
       h("span", "chip", h("span", "clip", file.name), h("small", "", size(file.size)),
         iconButton("close", `Remove ${file.name}`, () => {
-        this.#files.splice(i, 1);
-        this.#changed();
-      }))));
+          this.#files.splice(i, 1);
+          this.#changed();
+        }))));
   }
 
   async #send() {

@@ -3,7 +3,7 @@ import { h } from "./dom.js";
 import { inline } from "./inline.js";
 import { copyButton } from "./ui.js";
 
-const fence = /^( *)(`{3,}(?!.*`)|~{3,}) *(\S*)/;
+const fence = /^( *)(`{3,}(?![^`]*`)|~{3,}) *(\S*)/;
 const heading = /^ {0,3}(#{1,6}) +(.*)/;
 const rule = /^ {0,3}([-*_])(?: *\1){2,} *$/;
 const quote = /^ {0,3}> ?/;

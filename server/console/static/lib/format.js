@@ -55,4 +55,4 @@ export function when(time) {
  * @param {string} text
  */
 export const plain = (text) =>
-  text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (unseen) => `\\u{${unseen.codePointAt(0)?.toString(16)}}`);
+  text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu, (unseen) => `\\u{${unseen.codePointAt(0)?.toString(16)}}`);

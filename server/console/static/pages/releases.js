@@ -76,7 +76,7 @@ export default async function releases(view) {
   const moved = last && agent && last.revision !== agent.revision;
   const about = moved ? `The agent has changed since ${last.version}.` : "Versions of the agent that never change.";
   const begin = async () => cut(view, last, agent && (await get("/admin/agent")));
-  const actions = can("deploy") && [button("Run the checks", check), button("Cut a release", begin, "primary")];
+  const actions = [can("admin") && button("Run the checks", check), can("deploy") && button("Cut a release", begin, "primary")];
   const element = page("Releases", about, actions, checked, rows);
   element.querySelector("details")?.setAttribute("open", "");
   return element;
