@@ -3,6 +3,7 @@ package telemetry
 import (
 	"github.com/cast-runtime/cast/internal/chat"
 	"github.com/cast-runtime/cast/internal/jsonx"
+	"github.com/cast-runtime/cast/internal/wording"
 )
 
 // Collectors refuse a large batch whole, so a span carries only so much content.
@@ -65,9 +66,4 @@ func parts(m *chat.Message) []part {
 	return all
 }
 
-func clip(text string) string {
-	if len(text) > maxText {
-		text = text[:maxText] + "…"
-	}
-	return validText(text)
-}
+func clip(text string) string { return validText(wording.Clip(text, maxText)) }

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/cast-runtime/cast/internal/chat"
+	"github.com/cast-runtime/cast/internal/termtext"
 	"github.com/cast-runtime/cast/internal/wording"
 )
 
@@ -166,12 +166,7 @@ func indent(lines []string) []string {
 // join keeps each line one line, with nothing in it that a terminal would act on.
 func join(lines []string) string {
 	for i, line := range lines {
-		lines[i] = strings.Map(func(r rune) rune {
-			if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-				return ' '
-			}
-			return r
-		}, line)
+		lines[i] = termtext.Clean(strings.ReplaceAll(line, "\n", " "))
 	}
 	return strings.Join(lines, "\n")
 }
