@@ -8,9 +8,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 )
@@ -19,40 +17,6 @@ import (
 var ErrPrivate = errors.New("the address is not on the public internet, and CAST_ALLOW_NETWORKS does not list it")
 
 const maxRedirects = 10
-
-type ranges struct {
-	special              []netip.Prefix
-	globalV6, translated netip.Prefix
-}
-
-var known = sync.OnceValue(func() ranges {
-	r := ranges{globalV6: netip.MustParsePrefix("2000::/3"), translated: netip.MustParsePrefix("64:ff9b::/96")}
-	for _, prefix := range []string{
-		"0.0.0.0/8", "127.0.0.0/8", // this machine
-		"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", // private
-		"100.64.0.0/10",                      // carriers and VPNs
-		"169.254.0.0/16", "168.63.129.16/32", // link-local, and Azure's host services
-		"192.0.0.0/24", "192.88.99.0/24", "198.18.0.0/15", "2001::/23", // protocols and benchmarks
-		"192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "2001:db8::/32", "3fff::/20", // documentation
-		"224.0.0.0/3", // multicast and reserved
-		"2002::/16",   // 6to4, which can wrap any IPv4 address
-	} {
-		r.special = append(r.special, netip.MustParsePrefix(prefix))
-	}
-	return r
-})
-
-// Permits reports whether an address is public or in one of the allowed networks.
-func Permits(address netip.Addr, allowed []netip.Prefix) bool {
-	r := known()
-	address = address.Unmap().WithZone("")
-	if r.translated.Contains(address) { // NAT64 leads to the IPv4 address in the last four bytes
-		address = netip.AddrFrom4([4]byte(address.AsSlice()[12:]))
-	}
-	holds := func(prefix netip.Prefix) bool { return prefix.Contains(address) }
-	public := (address.Is4() || holds(r.globalV6)) && !slices.ContainsFunc(r.special, holds)
-	return public || slices.ContainsFunc(allowed, holds)
-}
 
 // CheckURL refuses, without a look-up, a URL that [Client] is sure to refuse. Its error is fit to show.
 func CheckURL(raw string, allowed []netip.Prefix) error {

@@ -34,6 +34,30 @@ func TestPermits(t *testing.T) {
 	}
 }
 
+// No address here is ever dialled.
+func TestMetadata(t *testing.T) {
+	everything := []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}
+	for want, addresses := range map[bool]string{
+		true: `169.254.169.254 169.254.170.2 169.254.0.0 169.254.255.255 100.100.100.200 168.63.129.16 192.0.0.192
+			::ffff:169.254.169.254 ::ffff:100.100.100.200 64:ff9b::169.254.169.254 fe80::a9fe:a9fe fe80::a9fe:a9fe%eth0
+			fd00:ec2::254 fd00:ec2::23 fd20:ce::254 fd00:c1::a9fe:a9fe fd00:a9fe:a9fe::1 fd00:42::42 fd00:100::100:200`,
+		false: `169.253.255.255 169.255.0.0 100.100.100.100 168.63.129.17 10.0.0.1 127.0.0.1 1.1.1.1 ::1 fd00::1 ::ffff:10.0.0.1`,
+	} {
+		for text := range strings.FieldsSeq(addresses) {
+			address := netip.MustParseAddr(text)
+			if got := netguard.Within(address, netguard.Metadata()); got != want {
+				t.Errorf("%s: got %v", text, got)
+			}
+			if netguard.Permits(address, everything) == want || want && netguard.Permits(address, nil) {
+				t.Errorf("%s: only a metadata address should stay closed when a wide network is allowed", text)
+			}
+		}
+	}
+	if !netguard.Permits(netip.MustParseAddr("169.254.1.2"), []netip.Prefix{netip.MustParsePrefix("169.254.1.2/32")}) {
+		t.Error("a link-local address that is listed by itself was refused")
+	}
+}
+
 func TestCheckURL(t *testing.T) {
 	for url, want := range map[string]bool{
 		"https://example.com/hook": true, "HTTP://example.com:81": true,

@@ -66,7 +66,8 @@ type Command struct {
 	// They may lie inside a protected folder, so nothing from the definition belongs here.
 	Read, Write []string
 	// Opened are the paths that the definition asks for. Any part that is protected stays closed.
-	Opened  spec.Paths
+	Opened spec.Paths
+	// Network opens every address but those of the clouds' metadata services.
 	Network bool
 	// Blind hides every process's command line, by closing all of /proc/PID. Landlock cannot open that to
 	// processes that do not exist yet, so the command's own are closed too.
@@ -160,7 +161,7 @@ func (l *Launcher) order(c Command) (*order, error) {
 	host := l.host()
 	o := &order{
 		Args: c.Args, Env: slices.Concat(host.env, c.Env), Dir: c.Dir, TempRoot: host.tempRoot,
-		Network: c.Network, Unconfined: l.options.Unconfined, MaxABI: l.options.MaxABI,
+		Network: c.Network, Metadata: host.metadata, Unconfined: l.options.Unconfined, MaxABI: l.options.MaxABI,
 	}
 	var err error
 	if c.Function != "" {

@@ -18,9 +18,10 @@ const (
 	ask       = unix.SECCOMP_RET_USER_NOTIF // the supervisor decides
 	forbidden = unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)
 	denied    = unix.SECCOMP_RET_ERRNO | uint32(unix.EACCES)
-	// These two make programs fall back as they would on an older kernel or a simpler file system.
+	// These make programs fall back as they would on an older kernel or a simpler file system.
 	absent      = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
 	unsupported = unix.SECCOMP_RET_ERRNO | uint32(unix.EOPNOTSUPP)
+	noProtocol  = unix.SECCOMP_RET_ERRNO | uint32(unix.EPROTONOSUPPORT)
 )
 
 // Values that x/sys lacks. They are the same on amd64 and arm64.
@@ -101,20 +102,36 @@ func processRules() program {
 	)
 }
 
-// socketRules never lets a command hold a Unix socket that it could connect by itself.
+// socketRules never lets a command connect a socket by itself.
 func socketRules(network bool) program {
 	local := slices.Concat(masked(1, socketTypeMask, unix.SOCK_STREAM, ask), verdict(denied))
 	socket := slices.Concat(argument(0), only(unix.AF_UNIX, local))
 	if network {
 		routes := slices.Concat(among(2, allow, unix.NETLINK_ROUTE), verdict(denied))
-		socket = slices.Concat(socket, only(unix.AF_NETLINK, routes), among(0, allow, unix.AF_INET, unix.AF_INET6))
+		// SCTP and Multipath TCP can reach an address that no connect has named.
+		protocols := slices.Concat(among(2, ask, 0, unix.IPPROTO_TCP, unix.IPPROTO_UDP, unix.IPPROTO_ICMP, unix.IPPROTO_ICMPV6), verdict(noProtocol))
+		// The supervisor makes these, and may have the right to make a raw one.
+		internet := slices.Concat(bits(1, socketTypeMask), only(unix.SOCK_STREAM, protocols), only(unix.SOCK_DGRAM, protocols), verdict(forbidden))
+		socket = slices.Concat(socket, only(unix.AF_NETLINK, routes), only(unix.AF_INET, internet), only(unix.AF_INET6, internet))
 	}
 	return slices.Concat(
 		on(unix.SYS_SOCKET, socket, verdict(denied)),
 		// One of a pair of datagram sockets can still send to any address.
 		on(unix.SYS_SOCKETPAIR, argument(0), jump(unix.BPF_JEQ, unix.AF_UNIX, 1, 0), verdict(denied),
 			masked(1, socketTypeMask, unix.SOCK_STREAM, allow), masked(1, socketTypeMask, unix.SOCK_SEQPACKET, allow), verdict(denied)),
-		always(ask, unix.SYS_CONNECT, unix.SYS_BIND),
+		always(ask, unix.SYS_CONNECT, unix.SYS_BIND, unix.SYS_LISTEN),
+		fastOpenRules(),
+	)
+}
+
+// fastOpenRules answers as a kernel with TCP Fast Open turned off does, since with it a send connects.
+func fastOpenRules() program {
+	send := func(flags int) program {
+		return slices.Concat(masked(flags, unix.MSG_FASTOPEN, 0, allow), verdict(unsupported))
+	}
+	return slices.Concat(
+		on(unix.SYS_SENDTO, send(3)), on(unix.SYS_SENDMSG, send(2)), on(unix.SYS_SENDMMSG, send(3)),
+		on(unix.SYS_SETSOCKOPT, argument(1), only(unix.IPPROTO_TCP, among(2, unsupported, unix.TCP_FASTOPEN_CONNECT)), verdict(allow)),
 	)
 }
 
@@ -153,8 +170,12 @@ func among(index int, result uint32, values ...uint32) program {
 
 // masked gives the result if the masked bits of an argument equal the value.
 func masked(index int, mask, value, result uint32) program {
-	and := program{{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: mask}}
-	return slices.Concat(argument(index), and, only(value, verdict(result)))
+	return slices.Concat(bits(index, mask), only(value, verdict(result)))
+}
+
+// bits loads the masked bits of an argument.
+func bits(index int, mask uint32) program {
+	return append(argument(index), unix.SockFilter{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: mask})
 }
 
 // only skips body unless the loaded word equals value.

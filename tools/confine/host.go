@@ -2,10 +2,13 @@ package confine
 
 import (
 	"io/fs"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/cast-runtime/cast/internal/netguard"
 )
 
 // systemPaths are the patterns of what programs need in order to run. /etc is not opened whole: it
@@ -47,10 +50,11 @@ type host struct {
 	readable     []string
 	env          []string
 	tempRoot     string
+	metadata     []netip.Prefix
 }
 
 func surveyHost(options Options) *host {
-	h := &host{tempRoot: resolve(os.TempDir()), shared: resolveAll([]string{options.Workspace})}
+	h := &host{tempRoot: resolve(os.TempDir()), shared: resolveAll([]string{options.Workspace}), metadata: netguard.Metadata()}
 	for _, folder := range options.Protected {
 		if absolute, err := filepath.Abs(folder); err == nil && folder != "" {
 			h.protected = append(h.protected, absolute)

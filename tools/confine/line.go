@@ -3,6 +3,7 @@ package confine
 import (
 	"bufio"
 	"net"
+	"net/netip"
 	"os"
 	"syscall"
 
@@ -19,8 +20,10 @@ type order struct {
 
 	Read, Write []string
 	// Own is the part of Write in which Unix sockets can be reached.
-	Own        []string
-	Network    bool
+	Own     []string
+	Network bool
+	// Metadata are the ranges that stay closed with the network on.
+	Metadata   []netip.Prefix
 	Unconfined bool
 	MaxABI     int
 

@@ -1,8 +1,6 @@
 package confine
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -13,12 +11,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A command only ever holds Unix sockets that are connected or listening, and the kernel connects
-// neither kind again. A new one is a stand-in, connected to nothing, which the supervisor swaps for a
-// real one on connect or bind. So letting those calls proceed is safe, whatever they turn out to name.
+// The supervisor makes every connection for a command, to its own copy of the address. No connect ever proceeds,
+// since the address and the socket could both be swapped once they had been checked.
+//
+// A command only ever holds Unix sockets that are connected or listening. A new one is a stand-in, connected to
+// nothing, which the supervisor swaps for a real one on connect or bind. So letting a bind or a listen proceed is
+// safe, whatever it turns out to name.
 
-// socket gives the caller a stand-in, and returns its number there.
+// socket gives the caller a new socket, and returns its number there.
 func (s *supervisor) socket(c *call) (int, error) {
+	if c.int(0) != unix.AF_UNIX {
+		return s.internetSocket(c)
+	}
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return 0, err
@@ -28,8 +32,22 @@ func (s *supervisor) socket(c *call) (int, error) {
 	return s.give(c, pair[0], c.int(1), 0, 0)
 }
 
-func (s *supervisor) connect(c *call) error {
-	path, err := c.socketPath()
+// connect answers the call, later if it has to wait.
+func (s *supervisor) connect(c *call) {
+	switch address, err := c.address(); {
+	case err != nil:
+		s.answer(c, err)
+	case address.family() == unix.AF_UNIX: // it waits while the other side's queue is full
+		s.waiting.Go(func() { s.answer(c, s.connectUnix(c, address)) })
+	case address.family() == unix.AF_NETLINK: // such a socket talks to the kernel already, and may talk to nothing else
+		s.answer(c, nil)
+	default:
+		s.connectInternet(c, address)
+	}
+}
+
+func (s *supervisor) connectUnix(c *call, address socketAddress) error {
+	path, err := address.path()
 	if err != nil {
 		return err
 	}
@@ -46,10 +64,24 @@ func (s *supervisor) connect(c *call) error {
 	})
 }
 
-// bind uses the very name that was given, since programs read it back and pass it on. A thread under
-// the command's own Landlock rules does it, and the kernel decides whether the name is allowed.
 func (s *supervisor) bind(c *call) error {
-	path, err := c.socketPath()
+	address, err := c.address()
+	if err != nil {
+		return errProceed // the kernel will say what is wrong with it
+	}
+	if address.family() == unix.AF_UNIX {
+		return s.bindUnix(c, address)
+	}
+	if to, ok := address.internet(); ok {
+		s.kept.vacate(to.Port())
+	}
+	return errProceed
+}
+
+// bindUnix uses the very name that was given, since programs read it back and pass it on. A thread under
+// the command's own Landlock rules does it, and the kernel decides whether the name is allowed.
+func (s *supervisor) bindUnix(c *call, address socketAddress) error {
+	path, err := address.path()
 	if err != nil {
 		return err
 	}
@@ -75,19 +107,6 @@ func (s *supervisor) bind(c *call) error {
 		}
 		return unix.Listen(socket, unix.SOMAXCONN)
 	})
-}
-
-// socketPath returns the file that a connect or bind names, or errProceed for another kind of address.
-func (c *call) socketPath() (string, error) {
-	address, err := c.read(c.args[1], min(max(c.int(2), 0), unix.SizeofSockaddrUnix))
-	if err != nil || len(address) < 2 || binary.NativeEndian.Uint16(address) != unix.AF_UNIX {
-		return "", errProceed
-	}
-	path, _, _ := bytes.Cut(address[2:], []byte{0})
-	if len(path) == 0 { // abstract names belong to the whole machine
-		return "", unix.EACCES
-	}
-	return string(path), nil
 }
 
 // replace puts a new socket, once prepared, in place of the one that the call names.

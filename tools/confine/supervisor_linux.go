@@ -19,6 +19,7 @@ type supervisor struct {
 	listener int
 	order    *order
 	rules    *ruleset
+	kept     keptSockets
 	waiting  sync.WaitGroup
 }
 
@@ -41,12 +42,10 @@ func (s *supervisor) serve() {
 	defer s.rules.close()
 	defer unix.Close(s.listener)
 	defer s.waiting.Wait()
+	defer s.kept.close()
 	for {
-		events := []unix.PollFd{{Fd: int32(s.listener), Events: unix.POLLIN}}
-		if _, err := unix.Poll(events, -1); errors.Is(err, unix.EINTR) {
-			continue
-		}
-		if events[0].Revents&unix.POLLIN == 0 {
+		events, err := s.kept.tendUntil(s.listener)
+		if err != nil || events&unix.POLLIN == 0 {
 			return
 		}
 		c := &call{}
@@ -73,8 +72,10 @@ func (s *supervisor) handle(c *call) {
 		s.answerWith(c, fd, err)
 	case unix.SYS_BIND:
 		s.answer(c, s.bind(c))
-	case unix.SYS_CONNECT: // it waits while the other side's queue is full
-		s.waiting.Go(func() { s.answer(c, s.connect(c)) })
+	case unix.SYS_LISTEN:
+		s.answer(c, s.listen(c))
+	case unix.SYS_CONNECT:
+		s.connect(c)
 	case unix.SYS_FCNTL:
 		s.answer(c, judgeTarget(c.int(2)))
 	case unix.SYS_SETPRIORITY, unix.SYS_IOPRIO_SET:
