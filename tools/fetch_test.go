@@ -42,6 +42,20 @@ func TestFetchMakesHTMLReadable(t *testing.T) {
 		"- tea\n\n  - green\n- top\n\n| a | b\n| | 2\n\n```\nx\n  y\n```\n\n### [Card]("+url+"/card)\n\na cat")
 }
 
+// A base that could grow, or be vast, would make each link cost as much as the page.
+func TestFetchTakesOneShortBase(t *testing.T) {
+	w := newWorkspace(t)
+	url := w.site(200, "text/html", `<base target="_top"><base href="a/"><base href="b/"><a href="c">d</a>`)
+	w.gives("web_fetch", args{"url": url}, "[d]("+url+"/a/c)")
+	url = w.site(200, "text/html", `<base href="/`+strings.Repeat("a", 4000)+`/"><a href="c">d</a>`)
+	w.gives("web_fetch", args{"url": url}, "[d](c)")
+}
+
+func TestFetchLeavesOutNestedDrawings(t *testing.T) {
+	w := newWorkspace(t)
+	w.gives("web_fetch", args{"url": w.site(200, "text/html", `a <template><template></template>no</template><svg><title/><svg></svg>no</svg> b`)}, "a b")
+}
+
 func TestFetch(t *testing.T) {
 	w := newWorkspace(t)
 	late := strings.Repeat("a", 2000) + "é"

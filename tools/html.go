@@ -10,27 +10,31 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
+// maxBase bounds the address that links start from, since each link costs its length.
+const maxBase = 2048
+
 // readable turns a page into text, with Markdown's marks for headings, lists, links and code. It reads tokens
 // and builds no tree, so no nesting can make it slow.
 func readable(page string, base *url.URL) string {
-	w := textWriter{base: base}
+	var w textWriter
+	w.setBase(base)
 	tokens := html.NewTokenizer(strings.NewReader(page))
 	// Every link grows by the base URL, so the text is bounded apart from the page.
 	for tokens.Next() != html.ErrorToken && len(w.out) < 2*maxBody {
 		token := tokens.Token()
+		if token.Type == html.SelfClosingTagToken {
+			tokens.NextIsNotRawText() // as XHTML's <script/> and SVG's <title/> have no end tag
+		}
 		switch {
-		case w.hiddenBy != 0:
-			if token.Type == html.EndTagToken && token.DataAtom == w.hiddenBy {
-				w.hiddenBy = 0
-			}
+		case w.hiddenDepth > 0:
+			w.skip(token)
 		case token.Type == html.TextToken:
 			w.text(token.Data)
 		case token.Type == html.EndTagToken:
 			w.end(token.DataAtom)
 		case token.Type == html.SelfClosingTagToken:
-			tokens.NextIsNotRawText() // as XHTML's <script/> has no end tag
 			w.start(token)
-			w.hiddenBy = 0
+			w.hiddenDepth = 0
 		case token.Type == html.StartTagToken:
 			w.start(token)
 		}
@@ -39,24 +43,51 @@ func readable(page string, base *url.URL) string {
 }
 
 type textWriter struct {
-	base *url.URL
-	out  []byte
+	// base is nil if links stay as they are written. rebased says that the page has named its own.
+	base    *url.URL
+	rebased bool
+	out     []byte
 	// breaks, space and marks wait for the next word, so that an empty element leaves no trace.
 	breaks int
 	space  bool
 	marks  string
 	// link is the address of the open link.
 	link      string
-	hiddenBy  atom.Atom
 	verbatim  bool
 	listDepth int
+	// hiddenDepth counts the open elements of the kind hiddenBy, whose content is left out.
+	hiddenBy    atom.Atom
+	hiddenDepth int
+}
+
+func (w *textWriter) setBase(base *url.URL) {
+	if w.base = base; len(base.String()) > maxBase {
+		w.base = nil
+	}
+}
+
+func (w *textWriter) resolve(href string) (*url.URL, error) {
+	if w.base == nil {
+		return url.Parse(href)
+	}
+	return w.base.Parse(href)
+}
+
+func (w *textWriter) skip(token html.Token) {
+	switch {
+	case token.DataAtom != w.hiddenBy:
+	case token.Type == html.StartTagToken:
+		w.hiddenDepth++
+	case token.Type == html.EndTagToken:
+		w.hiddenDepth--
+	}
 }
 
 func (w *textWriter) start(token html.Token) {
 	w.separate(token.DataAtom)
 	switch token.DataAtom {
 	case atom.Script, atom.Style, atom.Noscript, atom.Template, atom.Svg, atom.Iframe:
-		w.hiddenBy = token.DataAtom
+		w.hiddenBy, w.hiddenDepth = token.DataAtom, 1
 	case atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
 		w.mark(strings.Repeat("#", int(token.Data[1]-'0')) + " ")
 	case atom.Ul, atom.Ol:
@@ -76,8 +107,13 @@ func (w *textWriter) start(token html.Token) {
 	case atom.Img:
 		w.text(" " + attribute(token, "alt") + " ")
 	case atom.Base:
-		if base, err := w.base.Parse(attribute(token, "href")); err == nil {
-			w.base = base
+		href := attribute(token, "href")
+		if href == "" || w.rebased { // only the first counts, as in a browser
+			break
+		}
+		w.rebased = true
+		if base, err := w.resolve(href); err == nil {
+			w.setBase(base)
 		}
 	case atom.A:
 		w.end(atom.A)
@@ -85,7 +121,7 @@ func (w *textWriter) start(token html.Token) {
 		if href == "" || href[0] == '#' || w.verbatim {
 			break
 		}
-		if to, err := w.base.Parse(href); err == nil && to.Scheme != "javascript" && to.Scheme != "data" {
+		if to, err := w.resolve(href); err == nil && to.Scheme != "javascript" && to.Scheme != "data" {
 			w.link, w.marks = to.String(), w.marks+"["
 		}
 	}
