@@ -57,7 +57,7 @@ func ForModel(name string, data []byte) (chat.File, error) {
 		return chat.File{}, err
 	case side > most || size.Width*size.Height > most:
 		return chat.File{}, fmt.Errorf("it has more than %d megapixels", most/1_000_000)
-	case (format == "png" || format == "jpeg") && side <= maxImageSide && len(data) <= maxImageBytes:
+	case whole(format, data) && side <= maxImageSide && len(data) <= maxImageBytes:
 		return chat.NewFile(path.Base(name), "image/"+format, data), nil
 	}
 
@@ -74,4 +74,11 @@ func ForModel(name string, data []byte) (chat.File, error) {
 	var out bytes.Buffer
 	err = jpeg.Encode(&out, canvas, &jpeg.Options{Quality: 85})
 	return chat.NewFile(path.Base(name), "image/jpeg", out.Bytes()), err
+}
+
+// whole reports whether data is a PNG or a JPEG that ends as one should. A provider refuses one that was cut short,
+// which its header does not show.
+func whole(format string, data []byte) bool {
+	return format == "png" && bytes.HasSuffix(data, []byte("IEND\xae\x42\x60\x82")) ||
+		format == "jpeg" && bytes.HasSuffix(data, []byte("\xff\xd9"))
 }

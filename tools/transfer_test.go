@@ -36,6 +36,8 @@ func TestReadShowsImages(t *testing.T) {
 	}
 	w.put("broken.png", string(picture(3, 2)[:20]))
 	w.fails("read", args{"path": "broken.png"}, "cannot be shown")
+	w.put("half.png", string(picture(3, 2)[:45])) // its header is whole
+	w.fails("read", args{"path": "half.png"}, "cannot be shown")
 	w.put("vast.gif", "GIF89a\xff\xff\xff\xff\x00\x00\x00")
 	w.fails("read", args{"path": "vast.gif"}, "megapixels")
 }
