@@ -183,6 +183,7 @@ func TestGlob(t *testing.T) {
 		"*/*/d.go":           "src/deep/d.go",
 		"src/deep/d.go":      "src/deep/d.go",
 		w.path("src/**/d.*"): "src/deep/d.go",
+		"a.go/*":             "[Nothing matches.]",
 		"none/*":             "[Nothing matches.]",
 	} {
 		w.gives("glob", args{"pattern": pattern}, want)

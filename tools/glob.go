@@ -32,6 +32,9 @@ func glob(ctx context.Context, scope *Scope, a globArguments) (Result, error) {
 	var paths []string
 	var prefix string // base, as the sandbox spells it
 	err := scope.Sandbox.Walk(ctx, base, func(e sandbox.Entry) error {
+		if e.Path == base { // a file, where the pattern has a folder
+			return nil
+		}
 		if prefix == "" {
 			prefix = path.Dir(e.Path) + "/"
 		}
