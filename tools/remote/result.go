@@ -114,9 +114,10 @@ func (r *result) answer() (Answer, error) {
 // read joins the texts within a message with nothing between them, since they are often the chunks of a stream.
 func read(messages ...message) (answer Answer) {
 	var texts []string
+	said := map[string]bool{"": true}
 	add := func(text string) {
-		if text != "" && !slices.Contains(texts, text) { // many agents say the same thing in two ways
-			texts = append(texts, text)
+		if !said[text] { // many agents say the same thing in two ways
+			said[text], texts = true, append(texts, text)
 		}
 	}
 	for _, m := range messages {
