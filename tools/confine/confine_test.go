@@ -190,6 +190,13 @@ func TestAPlantedLinkOpensNothing(t *testing.T) {
 	}
 }
 
+func TestOnlyAProxyIsSuspectedOfAPassword(t *testing.T) {
+	t.Setenv("LANG", "sr_RS@latin")
+	t.Setenv("https_proxy", "http://me:secret@127.0.0.1:1")
+	output, _ := run(t, launcher(t, confine.Options{}), confine.Command{Args: []string{"printenv", "LANG", "https_proxy"}})
+	casttest.Equal(t, "the variables", output, "sr_RS@latin\n")
+}
+
 func TestToolchainsWork(t *testing.T) {
 	for _, toolchain := range toolchains {
 		t.Run(toolchain.name, func(t *testing.T) {

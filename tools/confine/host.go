@@ -73,7 +73,9 @@ func surveyHost(options Options) *host {
 
 func (h *host) passVariables() {
 	for name := range strings.FieldsSeq(passedOn) {
-		if value := os.Getenv(name); value != "" && !strings.Contains(value, "@") { // as in a proxy's password
+		value := os.Getenv(name)
+		hasPassword := strings.HasSuffix(strings.ToLower(name), "_proxy") && strings.Contains(value, "@")
+		if value != "" && !hasPassword {
 			h.env = append(h.env, name+"="+value)
 		}
 	}

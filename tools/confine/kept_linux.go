@@ -22,7 +22,7 @@ const soonestSweep, latestSweep = 100 * time.Millisecond, 5 * time.Second
 // A copy keeps its socket open, so it goes as soon as a TCP socket is connected or listens. A sweep finds the
 // others once the command has closed them. Only the supervisor's own goroutine uses this.
 type keptSockets struct {
-	byName            map[string]*keptSocket
+	byName                map[string]*keptSocket
 	lastActive, nextSweep time.Time
 }
 
