@@ -58,7 +58,8 @@ func sameOrigin(request *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// courier adds the headers and the login to every request, and watches the transport's stream of notifications.
+// courier adds the headers and the login to every request, screens what comes back, and watches the transport's
+// stream of notifications.
 type courier struct {
 	http.RoundTripper
 	plan       *plan
@@ -71,6 +72,9 @@ func (c *courier) RoundTrip(request *http.Request) (*http.Response, error) {
 		request.Header.Set(name, value)
 	}
 	response, err := c.send(request)
+	if err == nil {
+		screenBody(request, response)
+	}
 	// The stream is opened again after each break, in which the server may have changed or restarted.
 	if request.Method == http.MethodGet && c.connection.way.transport == "http" {
 		c.connection.doubt()

@@ -55,21 +55,12 @@ func (s *stdio) write(to *os.File, limit time.Duration) error {
 }
 
 func (s *stdio) read(from io.Reader) error {
-	// A bufio.Scanner would search a long line again after each read, and keep its buffer for good.
-	output := bufio.NewReaderSize(from, 16<<10)
-	var start []byte
-	for {
-		piece, err := output.ReadSlice('\n')
-		switch {
-		case int64(len(start)+len(piece)) >= transport.DefaultMaxMessageBytes:
-			return transport.ErrMessageTooLarge
-		case errors.Is(err, bufio.ErrBufferFull):
-			start = append(start, piece...)
-			continue
-		case start != nil:
-			piece, start = append(start, piece...), nil
+	for output := bufio.NewReaderSize(from, 16<<10); ; {
+		line, err := readLine(output)
+		if errors.Is(err, transport.ErrMessageTooLarge) {
+			return err
 		}
-		if s.take(piece); err != nil {
+		if s.take(screen(line)); err != nil {
 			return errExited
 		}
 	}
@@ -77,10 +68,6 @@ func (s *stdio) read(from io.Reader) error {
 
 // take passes over a line that is no message, since many servers also print to their output.
 func (s *stdio) take(line []byte) {
-	if err := jsonx.Bounded(line); err != nil {
-		s.refuse(line, err)
-		return
-	}
 	var message struct {
 		ID     protocol.RequestId            `json:"id"`
 		Method string                        `json:"method"`
@@ -91,7 +78,9 @@ func (s *stdio) take(line []byte) {
 	switch err := jsonx.Unmarshal(line, &message); {
 	case err != nil:
 	case message.Method == "":
-		s.deliver(message.ID, answer{response: &transport.JSONRPCResponse{ID: message.ID, Result: json.RawMessage(message.Result), Error: message.Error}})
+		if waiter, found := s.waiting.LoadAndDelete(message.ID.String()); found {
+			waiter.(chan answer) <- answer{response: &transport.JSONRPCResponse{ID: message.ID, Result: json.RawMessage(message.Result), Error: message.Error}}
+		}
 	case message.ID.IsNil():
 		var notice protocol.JSONRPCNotification
 		if handle := s.onNotice.Load(); handle != nil && json.Unmarshal(line, &notice) == nil {
@@ -99,23 +88,6 @@ func (s *stdio) take(line []byte) {
 		}
 	default:
 		go s.reply(transport.JSONRPCRequest{ID: message.ID, Method: message.Method, Params: json.RawMessage(message.Params)})
-	}
-}
-
-// refuse fails the request that a line answers, if it answers one, and decodes no more of it.
-func (s *stdio) refuse(line []byte, why error) {
-	var message struct {
-		ID     int64  `json:"id"`
-		Method string `json:"method"`
-	}
-	if jsonx.Unmarshal(line, &message) == nil && message.Method == "" {
-		s.deliver(protocol.NewRequestId(message.ID), answer{err: why})
-	}
-}
-
-func (s *stdio) deliver(id protocol.RequestId, a answer) {
-	if waiter, found := s.waiting.LoadAndDelete(id.String()); found {
-		waiter.(chan answer) <- a
 	}
 }
 

@@ -37,8 +37,8 @@ func (t tap) SendRequest(ctx context.Context, request transport.JSONRPCRequest) 
 
 func readResult(ctx context.Context, response *transport.JSONRPCResponse, err error) (*transport.JSONRPCResponse, error) {
 	if errors.Is(err, transport.ErrMessageTooLarge) {
-		return nil, fmt.Errorf("%w of %d MiB", err, transport.DefaultMaxMessageBytes>>20)
-	} else if err == nil && jsonx.Bounded(response.Result) != nil {
+		return nil, fmt.Errorf("%w of %d MiB", err, maxMessage>>20)
+	} else if err == nil && response.Error != nil && response.Error.Code == codeTooWide {
 		return nil, fmt.Errorf("its answer has %w", jsonx.ErrTooMany)
 	}
 	if read, ok := ctx.Value(readerKey{}).(reader); ok && err == nil && response.Error == nil {
