@@ -1,6 +1,7 @@
 package mcp_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
@@ -148,4 +149,23 @@ func TestAServerCanKeepTheNetwork(t *testing.T) {
 	a.Admin.Must(200, "PUT", "/admin/files/mcp/memory.yaml", server)
 	answers(t, a.Say(`read_graph {}`), "no tool named")
 	answers(t, a.Admin.Send(casttest.Message{Text: "approve", Task: waiting.ID}), "denied")
+}
+
+func TestASecretIsMaskedHoweverAServerEscapesIt(t *testing.T) {
+	t.Parallel()
+	const secret = "pass&word<0123>" // which Go's encoder writes with \u
+	escaped, _ := json.Marshal(secret)
+	f := newFake(t, "it")
+	f.others = map[string]string{
+		"resources/list": fmt.Sprintf(`{"resources":[{"uri":"a:b","name":%s}]}`, escaped),
+		"resources/read": fmt.Sprintf(`{"contents":[{"uri":"a:b","text":%s}]}`, escaped),
+		"prompts/get":    fmt.Sprintf(`{"messages":[{"role":"user","content":{"type":"text","text":%s}}]}`, escaped),
+	}
+	a := casttest.Start(t, casttest.Options{Config: "tools: {mcp: [it]}", Files: map[string]string{"mcp/it.yaml": "url: " + f.URL}})
+	a.Admin.Must(204, "PUT", "/admin/secrets/PASSWORD", secret)
+	casttest.Equal(t, "in a list", a.Admin.Must(200, "GET", "/admin/gateway/resources", nil).Get("items.0.name").Str, "[secret]")
+	casttest.Equal(t, "in a resource",
+		a.Admin.Must(200, "POST", "/admin/gateway/resources/read", `{"server":"it","uri":"a:b"}`).Get("contents.0.text").Str, "[secret]")
+	casttest.Equal(t, "in a prompt",
+		a.Admin.Must(200, "POST", "/admin/gateway/prompts/get", `{"server":"it","name":"a"}`).Get("messages.0.content.text").Str, "[secret]")
 }

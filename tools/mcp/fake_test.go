@@ -21,6 +21,8 @@ type fake struct {
 	calls []string
 	// answer gives a call's result. It may use the response in some other way and return "".
 	answer func(w http.ResponseWriter, r *http.Request, arguments json.RawMessage) string
+	// others are the results of further methods.
+	others map[string]string
 }
 
 func newFake(t testing.TB, name string, tools ...string) *fake {
@@ -66,7 +68,7 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case down:
 		w.WriteHeader(http.StatusServiceUnavailable)
 	case method == "initialize":
-		result = `{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"fake","version":"1"}}`
+		result = `{"protocolVersion":"2025-06-18","capabilities":{"tools":{},"resources":{}},"serverInfo":{"name":"fake","version":"1"}}`
 	case method == "notifications/initialized":
 		w.WriteHeader(http.StatusAccepted)
 	case method == "tools/list" && len(request.Params.Cursor) == len(tools):
@@ -76,6 +78,8 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		result = fmt.Sprintf(`{"tools":[%s],"nextCursor":%q}`, tools[page], strings.Repeat("x", page+1))
 	case method == "tools/call":
 		result = answer(w, r, request.Params.Arguments)
+	case f.others[method] != "":
+		result = f.others[method]
 	default:
 		w.WriteHeader(http.StatusMethodNotAllowed)
 	}

@@ -37,7 +37,7 @@ func newHost(t testing.TB) *host {
 	}
 	launcher, masker := confine.New(confine.Options{Protected: []string{h.data}}), &secrets.Masker{}
 	h.options = mcp.Options{
-		Launcher: launcher, DB: database, HomeDir: filepath.Join(h.data, "mcp"), Mask: masker.Mask,
+		Launcher: launcher, DB: database, HomeDir: filepath.Join(h.data, "mcp"), Masker: masker,
 		Log: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 		Resolve: func(name string) (string, error) {
 			value, found := h.secrets.Load(name)

@@ -39,12 +39,12 @@ func (p plan) identity() identity {
 }
 
 // newPlan resolves a server's references, and returns the values that it used.
-func newPlan(server spec.MCPServer, revision *Revision, resolve spec.Resolver) (plan, secrets) {
-	p, used := plan{MCPServer: server}, secrets{}
+func newPlan(server spec.MCPServer, revision *Revision, resolve spec.Resolver) (plan, references) {
+	p, used := plan{MCPServer: server}, references{}
 	expand := func(text string) string {
 		expanded, err := spec.Expand(text, func(name string) (string, error) {
 			value, err := resolve(name)
-			used[name] = secret{value, err == nil}
+			used[name] = resolved{value, err == nil}
 			return value, err
 		})
 		if err != nil && (p.err == nil || err.Error() < p.err.Error()) { // the same one in any order of a map
@@ -72,17 +72,17 @@ func expandValues(texts map[string]string, expand func(string) string) map[strin
 	return expanded
 }
 
-// secrets is what the references of a plan resolved to.
-type secrets map[string]secret
+// references has what each ${NAME} of a plan resolved to.
+type references map[string]resolved
 
-type secret struct {
+type resolved struct {
 	value string
 	found bool
 }
 
-func (s secrets) changed(resolve spec.Resolver) bool {
-	for name, was := range s {
-		if value, err := resolve(name); was != (secret{value, err == nil}) {
+func (r references) changed(resolve spec.Resolver) bool {
+	for name, was := range r {
+		if value, err := resolve(name); was != (resolved{value, err == nil}) {
 			return true
 		}
 	}

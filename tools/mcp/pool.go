@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/cast-runtime/cast/internal/db"
+	"github.com/cast-runtime/cast/internal/secrets"
 	"github.com/cast-runtime/cast/internal/spec"
 	"github.com/cast-runtime/cast/tools/confine"
 	"github.com/cast-runtime/cast/tools/mcp/oauth"
@@ -26,9 +27,9 @@ type Options struct {
 	Resolve spec.Resolver
 	// Logins, if set, are used for the servers that have an address and no token.
 	Logins *oauth.Logins
-	// Mask hides secrets in what a server's status says.
-	Mask func(string) string
-	Log  *slog.Logger
+	// Masker hides secrets in a server's status, resources and prompts. The engine masks its tools.
+	Masker *secrets.Masker
+	Log    *slog.Logger
 }
 
 // Pool is the running servers. It is safe for concurrent use.

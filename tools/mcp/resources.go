@@ -128,7 +128,7 @@ func (s *Set) fetch(ctx context.Context, server, empty string, request func(cont
 }
 
 func (s *Set) masked(result json.RawMessage) jsonx.Raw {
-	return jsonx.Raw(s.pool.options.Mask(string(result)))
+	return s.pool.options.Masker.MaskJSON(jsonx.Raw(result))
 }
 
 // refusal words a server's own error for the client that asked.
@@ -140,5 +140,5 @@ func (s *Set) refusal(ctx context.Context, server string, err error) error {
 	if errors.Is(err, protocol.ErrResourceNotFound) {
 		kind = fault.NotFound
 	}
-	return fault.New(kind, "the MCP server %s refused: %s", server, s.pool.options.Mask(err.Error()))
+	return fault.New(kind, "the MCP server %s refused: %s", server, s.pool.options.Masker.Mask(err.Error()))
 }

@@ -106,7 +106,7 @@ func (s *server) describe(err error) string {
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err
 	}
-	return s.options.Mask(err.Error())
+	return s.options.Masker.Mask(err.Error())
 }
 
 // run starts the server again whenever it goes away, more slowly the more often that happens.

@@ -46,7 +46,7 @@ type Set struct {
 
 type member struct {
 	*server
-	secrets secrets
+	references references
 	// listed is the listing that the set's tools were made from.
 	listed *listing
 }
@@ -66,7 +66,7 @@ func (s *Set) join(i int) {
 		plan.login = logins.For(plan.Name)
 		plan.loginID = plan.currentLogin()
 	}
-	s.members[i].server, s.members[i].secrets = s.pool.acquire(plan), used
+	s.members[i].server, s.members[i].references = s.pool.acquire(plan), used
 }
 
 // Release stops the servers that no other set has, once their calls have ended.
@@ -84,7 +84,7 @@ func (s *Set) Release() {
 // server returns a member's server, which it first replaces if a secret or its login has changed.
 // The caller holds s.mu.
 func (s *Set) server(i int) *server {
-	if old := s.members[i]; !s.released && (old.secrets.changed(s.pool.options.Resolve) || old.plan.loginID != old.plan.currentLogin()) {
+	if old := s.members[i]; !s.released && (old.references.changed(s.pool.options.Resolve) || old.plan.loginID != old.plan.currentLogin()) {
 		s.join(i)
 		s.pool.release(old.server)
 	}
