@@ -1,15 +1,12 @@
 package admin_test
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -35,7 +32,7 @@ func BenchmarkGateway(b *testing.B) {
 	transport := &http.Transport{MaxIdleConnsPerHost: 64}
 	defer transport.CloseIdleConnections()
 	c := &client.Client{URL: a.URL, Token: ct.AdminToken, Transport: transport}
-	call, bare := greetThrough(c), bareGreeter(b, program)
+	call, bare := greetThrough(c), mcptest.BareGreeter(b)
 	search := func(b *testing.B) {
 		if found, err := c.SearchActions(b.Context(), &client.SearchActionsOptions{Q: "create issue"}); len(found.Items) != 10 {
 			b.Error(found, err)
@@ -66,31 +63,9 @@ func greetThrough(c *client.Client) func(*testing.B) {
 	}
 }
 
-// bareGreeter starts the server, and returns a function that makes the call with one write and one read.
-func bareGreeter(b *testing.B, program string) func(*testing.B) []byte {
-	process := exec.CommandContext(b.Context(), program)
-	requests, _ := process.StdinPipe()
-	output, _ := process.StdoutPipe()
-	if err := process.Start(); err != nil {
-		b.Fatal(err)
-	}
-	b.Cleanup(func() { _ = process.Wait() })
-	answers, id := bufio.NewScanner(output), 0
-	return func(b *testing.B) []byte {
-		id++
-		fmt.Fprintf(requests, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"greet","arguments":{"name":"Ada"},"_meta":{`+
-			`"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{},`+
-			`"io.modelcontextprotocol/clientInfo":{"name":"cast","version":"dev"}}}}`+"\n", id)
-		if !answers.Scan() || !bytes.Contains(answers.Bytes(), []byte("Hi Ada")) {
-			b.Error(answers.Text(), answers.Err())
-		}
-		return answers.Bytes()
-	}
-}
-
 // startFloor serves a relay that syncs the request before the call and the result after it, and does nothing
 // else. It overwrites one block of its file, which is the cheapest write that a disk takes.
-func startFloor(b *testing.B, greet func(*testing.B) []byte) (url string) {
+func startFloor(b *testing.B, greet func(testing.TB) []byte) (url string) {
 	journal, err := os.Create(filepath.Join(b.TempDir(), "journal"))
 	if err != nil {
 		b.Fatal(err)
