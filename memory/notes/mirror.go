@@ -134,6 +134,10 @@ func (m *mirror) read() (fileState, []byte, error) {
 	if !state.mode.IsRegular() || state.size > maxFileSize {
 		return state, nil, fmt.Errorf("it is not an ordinary file of at most %d MiB", maxFileSize>>20)
 	}
+	// A cloned folder could otherwise have any of its user's files given to the model, and then overwritten.
+	if target, err := filepath.EvalSymlinks(m.path); err == nil && filepath.Base(target) != filepath.Base(File) {
+		return state, nil, errors.New("it is a link to a file of another name")
+	}
 	data, err := os.ReadFile(m.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return state, nil, nil
@@ -186,7 +190,7 @@ func (m *mirror) replace(data []byte) error {
 	}
 	draft := filepath.Join(filepath.Dir(path), ".cast-tmp-notes")
 	defer os.Remove(draft)
-	if err := os.WriteFile(draft, data, mode); err != nil {
+	if err := writeAnew(draft, data, mode); err != nil {
 		return err
 	}
 	memory := filepath.Dir(m.path)
@@ -200,7 +204,15 @@ func (m *mirror) replace(data []byte) error {
 	}
 	m.seen.Store(&state)
 	_, lastLine := cutStamp(data)
-	return os.WriteFile(filepath.Join(memory, editionFile), lastLine, 0o600)
+	return writeAnew(filepath.Join(memory, editionFile), lastLine, 0o600)
+}
+
+// writeAnew is [os.WriteFile] that replaces a link, and does not follow it.
+func writeAnew(path string, data []byte, mode fs.FileMode) error {
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return os.WriteFile(path, data, mode)
 }
 
 // lastEdition is the edition that was last written to this folder, or zero.

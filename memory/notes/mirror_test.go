@@ -104,6 +104,20 @@ func TestAFileThatCannotBeUsedIsLeftAlone(t *testing.T) {
 			t.Errorf("notes.md = %s", f.file())
 		}
 	})
+	// A folder that was cloned can have links to anywhere.
+	for _, name := range []string{"notes.md", editionFile, ".cast-tmp-notes"} {
+		t.Run(name+" as a link", func(t *testing.T) {
+			f, private := start(t), filepath.Join(t.TempDir(), ".profile")
+			must(t, os.WriteFile(private, []byte("private"), 0o600))
+			must(t, os.Mkdir(filepath.Dir(f.mirror.path), 0o755))
+			must(t, os.Symlink(private, filepath.Join(filepath.Dir(f.mirror.path), name)))
+			f.add(Owner(), "newer")
+			f.holds(View{}, "newer")
+			if data, err := os.ReadFile(private); string(data) != "private" {
+				t.Errorf("the file that it leads to has %q, %v", data, err)
+			}
+		})
+	}
 	t.Run("Latin-1", func(t *testing.T) {
 		f := start(t)
 		f.add(Owner(), "café")
@@ -115,6 +129,18 @@ func TestAFileThatCannotBeUsedIsLeftAlone(t *testing.T) {
 			t.Errorf("notes.md = %s", f.file())
 		}
 	})
+}
+
+func TestTheFileCanBeKeptElsewhere(t *testing.T) {
+	dbtest.SQLiteOnly(t, "replicas have no notes.md")
+	f, elsewhere := start(t), filepath.Join(t.TempDir(), "notes.md")
+	f.save("- older\n")
+	must(t, os.Rename(f.mirror.path, elsewhere))
+	must(t, os.Symlink(elsewhere, f.mirror.path))
+	f.add(Owner(), "newer")
+	if data, err := os.ReadFile(elsewhere); !strings.Contains(string(data), "- older\n- newer\n") {
+		t.Errorf("the file that it leads to has %q, %v", data, err)
+	}
 }
 
 // Whatever a note says, it comes back from the file as the same note, and no more shared than it was.
