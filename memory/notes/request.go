@@ -64,6 +64,7 @@ func beforeQuestion(text string) string {
 
 // trailsOff reports whether the mark between two texts is part of an ellipsis, of "!?" or of a title such as "Dr.".
 func trailsOff(before, after string) bool {
+	before = before[max(0, len(before)-len(" Mrs")):] // a word can be as long as the message
 	switch before[strings.LastIndexByte(before, ' ')+1:] {
 	case "Mr", "Mrs", "Ms", "Dr", "St", "e.g", "i.e", "vs":
 		return true

@@ -9,13 +9,14 @@ import (
 	"github.com/cast-runtime/cast/internal/secrets"
 )
 
-// keyShapes matches the keys that services issue. What a group captures is not part of the key.
+// keyShapes matches the keys that services issue. What a group captures is not part of the key. Each takes in
+// the rest of its word, which would otherwise be searched again for every key in it.
 var keyShapes = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(strings.Join([]string{
 		`\b(?:sk-or-v1-|sk-ant-|sk-proj-|do[opr]_v1_)[\w-]{4,}`,
 		`\b(?:sk-|xai-|glpat-|xox[a-z]-|xapp-|AIza|github_pat_|gh[pousr]_|[sr]k_(?:live|test)_|whsec_)[\w-]{16,}`,
-		`\b(?:gsk|hf|npm|e2b|cast)_[A-Za-z0-9]{26,}`,
-		`\bA[KS]IA[A-Z0-9]{16}\b`,
+		`\b(?:gsk|hf|npm|e2b|cast)_[A-Za-z0-9]{26,}[\w-]*`,
+		`\bA[KS]IA[A-Z0-9]{16}\b[\w-]*`,
 		`\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`, // a JSON Web Token
 		`\b\d{8,12}:AA[\w-]{30,}`,           // a Telegram bot's
 		`(\b[Bb]earer )[\w.~+/=-]{20,}`,
@@ -23,8 +24,9 @@ var keyShapes = sync.OnceValue(func() *regexp.Regexp {
 	}, "|"))
 })
 
+// privateKey looks for the end of a key only as far as the next five hyphens, so that no text is searched twice.
 var privateKey = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?s:.*?)-----END [A-Z ]*-----|(?:\s*[A-Za-z0-9+/=]{20,})*)`)
+	return regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?:-{0,4}[^-])*-{5,}END [A-Z ]*-----|(?:\s*[A-Za-z0-9+/=]{20,})*)`)
 })
 
 // Scrub hides the secrets that the server knows, and whatever has the shape of a key.

@@ -200,12 +200,13 @@ func TestBadNotesAreRefused(t *testing.T) {
 func TestKeysAreScrubbed(t *testing.T) {
 	f, body := start(t), strings.Repeat("a1B2", 9)
 	cases := map[string]string{
-		"密钥是sk-" + body + "。":                                                      "密钥是[secret]。",
-		"it is " + knownSecret:                                                     "it is [secret]",
-		"Authorization: Bearer " + body:                                            "Authorization: Bearer [secret]",
-		"postgres://app:p@ss@db.example.com/shop":                                  "postgres://app:[secret]@db.example.com/shop",
-		"a -----BEGIN RSA PRIVATE KEY-----\nMIIB\n-----END RSA PRIVATE KEY----- b": "a [secret] b",
-		"AKIA" + strings.Repeat("Q", 16):                                           "[secret]",
+		"密钥是sk-" + body + "。":                                                           "密钥是[secret]。",
+		"it is " + knownSecret:                                                          "it is [secret]",
+		"Authorization: Bearer " + body:                                                 "Authorization: Bearer [secret]",
+		"postgres://app:p@ss@db.example.com/shop":                                       "postgres://app:[secret]@db.example.com/shop",
+		"a -----BEGIN RSA PRIVATE KEY-----\nMIIB\n-----END RSA PRIVATE KEY----- b":      "a [secret] b",
+		"-----BEGIN PRIVATE KEY-----\nDEK-Info: AES-128-CBC\n-----END PRIVATE KEY-----": "[secret]",
+		"AKIA" + strings.Repeat("Q", 16):                                                "[secret]",
 	}
 	for _, prefix := range []string{"sk-or-v1-", "sk-ant-api03-", "dop_v1_", "doo_v1_", "dor_v1_", "ghp_", "xoxb-", "AIza", "cast_", "sk_live_"} {
 		cases["KEY="+prefix+body+", ok"] = "KEY=[secret], ok"
@@ -216,6 +217,23 @@ func TestKeysAreScrubbed(t *testing.T) {
 	for text, want := range cases {
 		if got := f.Line(text); got != want || f.Line(got) != got {
 			t.Errorf("Line(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+// Anyone who can chat can send these. Going over the text again for each piece would take hours.
+func TestALongRequestIsReadOnce(t *testing.T) {
+	f := start(t)
+	if text, _ := Requested("remember that " + strings.Repeat("!", 4<<20)); len(text) != 4<<20 {
+		t.Errorf("%d bytes are to be remembered", len(text))
+	}
+	for piece, want := range map[string]string{
+		"-----BEGIN PRIVATE KEY-----.":             "[secret].",
+		"eyJ-AKIA" + strings.Repeat("Q", 16) + "-": "eyJ-[secret]",
+		"eyJ-hf_" + strings.Repeat("q", 26) + "-":  "eyJ-[secret]",
+	} {
+		if got := f.Scrub(strings.Repeat(piece, 4000)); !strings.HasPrefix(got, want) || strings.Contains(got, piece) {
+			t.Errorf("%q became %.100q", piece, got)
 		}
 	}
 }
