@@ -1,9 +1,19 @@
 package install
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/cast-runtime/cast/internal/jsonx"
+)
+
+// Anyone can publish an entry, so these bound what one costs. Real ones have a few options and hundreds of values.
+const (
+	maxEntryValues = 20_000
+	maxOptions     = 20
 )
 
 // entry is a server.json, with what the registry says of it.
@@ -24,6 +34,19 @@ type entry struct {
 		} `json:"io.modelcontextprotocol.registry/official"`
 	} `json:"_meta"`
 }
+
+func readEntry(raw jsonx.Raw) (*entry, error) {
+	if jsonx.Exceeds(raw, maxEntryValues) {
+		return nil, fmt.Errorf("it has more than %d JSON values", maxEntryValues)
+	}
+	var e entry
+	if err := jsonx.Unmarshal(raw, &e); err != nil {
+		return nil, errors.New(line(jsonx.Explain(err)))
+	}
+	return &e, nil
+}
+
+func (e *entry) withdrawn() bool { return e.Meta.Official.Status == "deleted" }
 
 type pack struct {
 	Type       string  `json:"registryType"`
@@ -84,7 +107,7 @@ func (e *entry) options() (all []option) {
 	for _, p := range e.Server.Packages {
 		add(p.Type, option{pack: &p})
 	}
-	return all
+	return all[:min(len(all), maxOptions)]
 }
 
 func (e *entry) listing() Listing {

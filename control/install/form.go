@@ -29,11 +29,22 @@ type form struct {
 	inputs  []Input
 	// filled is the text for each input.
 	filled map[string]string
-	err    error
+	// size counts the bytes that have been put in fields.
+	size int
+	err  error
 }
 
 func (f *form) refuse(format string, args ...any) {
 	f.err = cmp.Or(f.err, fmt.Errorf(format, args...))
+}
+
+// put returns a value that is to go in a field. An entry can ask for a long one many times over.
+func (f *form) put(value string) string {
+	if f.size += len(value); f.size > maxServer {
+		f.refuse("its values are larger than %d KiB in all", maxServer>>10)
+		return ""
+	}
+	return value
 }
 
 var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$?\{[\w.-]+\}`) })
@@ -41,7 +52,7 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 // fill returns a field's text, and false if it is to be left out.
 func (f *form) fill(name string, from field) (text string, set bool) {
 	if from.Value == "" {
-		text = f.input(name, from)
+		text = f.put(f.input(name, from))
 		return text, text != ""
 	}
 	set = true
@@ -61,7 +72,7 @@ func (f *form) fill(name string, from field) (text string, set bool) {
 			value = f.input(key, variable)
 		}
 		set = set && value != ""
-		return value
+		return f.put(value)
 	})
 	return text, set
 }

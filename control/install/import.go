@@ -17,7 +17,6 @@ import (
 
 const (
 	maxImports  = 200
-	maxEntry    = 64 << 10
 	maxSettings = 2 << 20
 )
 
@@ -60,8 +59,8 @@ func (i *Installer) Import(ctx context.Context, terms control.Terms, program str
 			result.Server, result.Skipped = line(written), "its name needs a Latin letter or a digit"
 		case head.HasMCPServer(name) || all.files[name] != nil:
 			result.Skipped = "the agent already has a server of that name"
-		case len(entries[written]) > maxEntry:
-			result.Skipped = fmt.Sprintf("it is larger than %d KiB", maxEntry>>10)
+		case len(entries[written]) > maxServer:
+			result.Skipped = fmt.Sprintf("it is larger than %d KiB", maxServer>>10)
 		default:
 			result = i.convert(head, entries[written], program, i.newKeeper(head, name, taken), all)
 		}

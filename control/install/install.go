@@ -20,6 +20,9 @@ import (
 	"github.com/cast-runtime/cast/internal/spec"
 )
 
+// maxServer bounds the settings of one new server, in bytes.
+const maxServer = 64 << 10
+
 // Installer is safe for concurrent use.
 type Installer struct {
 	Control  *control.Control

@@ -156,6 +156,11 @@ func TestAnEntryIsNotTrusted(t *testing.T) {
 		ct.Contains(t, "the refusal of "+entry, refusal.Get("detail").Str, why)
 	}
 
+	repeated := `{"name": "A", "value": "` + strings.Repeat("{a}", 1000) + `", "variables": {"a": {"value": "` + strings.Repeat("a", 1000) + `"}}}`
+	ct.Contains(t, "a value that multiplies", plan(env(repeated)).Get("detail").Str, "larger than 64 KiB")
+	ct.Contains(t, "a wide entry", plan(`"packages": [`+strings.Repeat("{},", 20_000)+`{}]`).Get("detail").Str, "20000 JSON values")
+	ct.Equal(t, "options that are tried", strings.Count(plan(`"packages": [`+strings.Repeat("{},", 99)+`{}]`).Body, "not one of"), 20)
+
 	a.Admin.Must(204, "PUT", "/admin/secrets/MCP_ONE_MINE", "for-another-server")
 	shown := plan(env(`{"name": "A", "value": "${MINE}", "isRequired": true, "description": "\u001b]0;x\u0007\nplan ok"}, {"name": "B", "default": "${MINE}"}`))
 	ct.Equal(t, "what it is given", shown.Get("env").Raw, `{"A":"${MCP_ONE_MINE_2}"}`)
@@ -173,6 +178,7 @@ func TestSearchPagesAndRemembers(t *testing.T) {
 		registry.Publish(fmt.Sprint("com.acme/Note-Book", max(i, 1)), fmt.Sprint(i), status, packaged("npm", "x", "1.0.0", ""))
 	}
 	registry.Publish("com.acme/note-book-odd", "1", "active", `"packages": 7`)
+	registry.Publish("com.acme/note-book-wide", "1", "active", `"packages": [`+strings.Repeat("{},", 20_000)+`{}]`)
 	ct.Equal(t, "requests at the start", registry.Requests.Load(), 0)
 	for range 2 {
 		var found []string

@@ -83,8 +83,7 @@ func (r *Registry) Search(ctx context.Context, text, cursor string, limit int) (
 	}
 	page := Page{Next: answer.Metadata.Next, fetched: time.Now()}
 	for _, raw := range answer.Servers {
-		var e entry
-		if jsonx.Unmarshal(raw, &e) == nil && e.Meta.Official.Status != "deleted" { // one odd entry does not spoil the page
+		if e, err := readEntry(raw); err == nil && !e.withdrawn() { // one odd entry does not spoil the page
 			page.Listings = append(page.Listings, e.listing())
 		}
 	}
@@ -108,18 +107,23 @@ func (r *Registry) entry(ctx context.Context, name, version string) (*entry, err
 	if !registryName().MatchString(name) {
 		return nil, fault.New(fault.Invalid, "name: give the whole name, such as io.github.owner/server; a search shows it")
 	}
-	var e entry
-	switch err := r.get(ctx, "/v0.1/servers/"+url.PathEscape(name)+"/versions/"+url.PathEscape(version), &e); {
+	var raw jsonx.Raw
+	switch err := r.get(ctx, "/v0.1/servers/"+url.PathEscape(name)+"/versions/"+url.PathEscape(version), &raw); {
 	case fault.Is(err, fault.NotFound):
 		return nil, fault.New(fault.NotFound, "the registry has no %s at version %.40q", name, version)
 	case err != nil:
 		return nil, err
+	}
+	switch e, err := readEntry(raw); {
+	case err != nil:
+		return nil, fault.New(fault.Invalid, "the registry's entry for %s cannot be read: %s", name, err)
 	case e.Server.Name != name || version != "latest" && e.Server.Version != version:
 		return nil, fault.New(fault.Unavailable, "the registry answered with another server than %s", name)
-	case e.Meta.Official.Status == "deleted":
+	case e.withdrawn():
 		return nil, fault.New(fault.Conflict, "the registry has withdrawn %s, which it mostly does for abuse", name)
+	default:
+		return e, nil
 	}
-	return &e, nil
 }
 
 func (r *Registry) get(ctx context.Context, path string, answer any) error {
