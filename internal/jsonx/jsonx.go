@@ -93,7 +93,7 @@ func AppendString(dst []byte, s string) []byte {
 	return dst
 }
 
-// Sorted returns a form of value that does not depend on spacing, escapes or the order of members. Numbers
+// Sorted returns a form of value that does not depend on spacing, escapes or the order of members. Integers
 // keep their digits, and what is not JSON is returned as it is.
 func Sorted(value Raw) Raw {
 	sorted := value.Clone()

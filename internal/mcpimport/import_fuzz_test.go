@@ -17,6 +17,15 @@ func TestAFenceIsNamed(t *testing.T) {
 	}
 }
 
+// Searching the rest of the file again for the end of each would take hours.
+func TestWhatIsNeverClosedIsReadOnce(t *testing.T) {
+	for _, opening := range []string{"/*,", `\",`} {
+		if _, err := mcpimport.Read([]byte("{" + strings.Repeat(opening, 100_000))); !fault.Is(err, fault.Invalid) {
+			t.Errorf("%s: %v", opening, err)
+		}
+	}
+}
+
 // FuzzRead checks that any file gives servers or a reason, and that a server's JSON comes whole through comments.
 func FuzzRead(f *testing.F) {
 	f.Add(`{"command":"a // b","args":["/* c */",",]"],"env":{"A":1}}`)

@@ -50,8 +50,9 @@ func Read(saved []byte) (Entries, error) {
 	return root.servers(), nil
 }
 
+// extras takes a string or a comment that is never closed as far as it goes, so that no text is searched twice.
 var extras = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|//[^\r\n]*|(?s:/\*.*?\*/)|[,}\]\x{a0}]`)
+	return regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"?|//[^\r\n]*|(?s:/\*.*?(?:\*/|$))|[,}\]\x{a0}]`)
 })
 
 // withoutExtras blanks the comments and trailing commas that editors allow in JSON. Lines keep their numbers.
