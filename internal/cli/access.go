@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,18 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cast-runtime/cast/client"
-	"github.com/cast-runtime/cast/internal/cli/home"
 	"github.com/cast-runtime/cast/internal/cli/ui"
 	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/internal/wording"
 )
-
-// listFamily makes a family whose own name, like its list command, lists.
-func (a *app) listFamily(name, short, listShort string, list func(context.Context, *target, []string) error, commands ...*cobra.Command) *cobra.Command {
-	parent := a.agentCommand(name+" AGENT", short, list)
-	parent.AddCommand(append(commands, a.agentCommand("list AGENT", listShort, list))...)
-	return parent
-}
 
 func (a *app) tokenCommand() *cobra.Command {
 	return a.listFamily("token", "List, mint and revoke an agent's tokens", "List the minted tokens", a.listTokens,
@@ -115,15 +106,6 @@ func (a *app) setSecret(ctx context.Context, t *target, args []string) error {
 		return err
 	}
 	return a.Done(map[string]string{"name": args[0]}, "Stored %s. The agent's files can use it as ${%s}.", ui.Bold(args[0]), args[0])
-}
-
-func (a *app) readSecret(ctx context.Context, what string) (string, error) {
-	typed, err := a.ReadSecret(ctx, what)
-	value := strings.TrimRight(home.Text(typed), "\n")
-	if err == nil && strings.TrimSpace(value) == "" {
-		err = errors.New("the value is empty: type it, or pipe it in")
-	}
-	return value, err
 }
 
 func (a *app) deleteSecret(ctx context.Context, t *target, args []string) error {

@@ -56,14 +56,6 @@ func (a *app) cloneCommand() *cobra.Command {
 	return a.forcible(cmd)
 }
 
-// optional returns an argument that may have been left out.
-func optional(args []string, i int) string {
-	if i < len(args) {
-		return args[i]
-	}
-	return ""
-}
-
 func (a *app) importFrom(ctx context.Context, t *target, from string, source client.GitSource) (outcome client.Outcome, err error) {
 	if dir := filepath.Join(from, source.Folder); source.Ref == "" && (isFile(filepath.Join(dir, "agent.yaml")) || isSandcaster(dir)) {
 		packed, err := a.packFolder(dir)

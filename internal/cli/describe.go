@@ -25,9 +25,7 @@ func (a *app) describeCommand() *cobra.Command {
 		if err := yaml.Unmarshal(agent.Config, &config); err != nil || len(config.Content) == 0 {
 			return cmp.Or(err, errors.New("the server sent no settings"))
 		}
-		skills, err := all(func(cursor string) (client.SkillPage, error) {
-			return t.ListSkills(ctx, &client.ListSkillsOptions{Cursor: cursor})
-		})
+		skills, err := skillsOf(ctx, t)
 		if err != nil {
 			return err
 		}

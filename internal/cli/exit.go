@@ -72,3 +72,8 @@ func inCommands(message string) string {
 		"/openapi.json lists them all", "the server may be older than this cast",
 	).Replace(message)
 }
+
+func hasStatus(err error, status int) bool {
+	problem, ok := errors.AsType[*client.Problem](err)
+	return ok && problem.Status == status
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cast-runtime/cast/client"
 	"github.com/cast-runtime/cast/internal/cli/ui"
+	"github.com/cast-runtime/cast/internal/clock"
 )
 
 // logIn waits for the browser, which also keeps up a server that was started for this command.
@@ -19,12 +20,8 @@ func (a *app) logIn(ctx context.Context, t *target, args []string) error {
 	a.Notef("Log in to %s at this link, within 10 minutes:\n\n%s\n", ui.Bold(args[0]), link)
 	stop := a.Progress("Waiting for the browser")
 	for err == nil && login.Link == link {
-		select {
-		case <-ctx.Done():
-			err = ctx.Err()
-		case <-time.After(300 * time.Millisecond):
-			login, err = t.GetLogin(ctx, args[0])
-		}
+		clock.Pause(ctx, 300*time.Millisecond) // if ctx has ended, the call says so
+		login, err = t.GetLogin(ctx, args[0])
 	}
 	switch stop(); {
 	case err != nil:

@@ -125,3 +125,11 @@ func (a *app) isLocal(name string) bool {
 	agent, err := a.place(name)
 	return err == nil && home.IsAgent(agent.Dir)
 }
+
+// owned returns an agent whose folder is Cast's to move or remove, which that of a path is not.
+func (a *app) owned(name string) (local.Agent, error) {
+	if name == "" || isPath(name) {
+		return local.Agent{}, usagef("this takes the name of an agent that cast list shows")
+	}
+	return a.existing(name)
+}

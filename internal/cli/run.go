@@ -71,19 +71,6 @@ func (a *app) runCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) prompt(ctx context.Context, args []string, hasFiles bool) (string, error) {
-	switch {
-	case len(args) > 0 && args[0] != "-":
-		return args[0], nil
-	case len(args) == 0 && a.Interactive() && hasFiles:
-		return "", nil
-	case len(args) == 0 && a.Interactive():
-		return "", usagef("PROMPT is missing")
-	}
-	piped, err := a.ReadAll(ctx)
-	return home.Text(piped), err
-}
-
 func attach(paths []string) (uploads []client.Upload, _ error) {
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil && info.Size() > maxAttached {

@@ -94,7 +94,7 @@ func (a *app) showSession(ctx context.Context, t *target, s client.Session, _ []
 				a.Printf("%s\n  %s\n", ui.Bold(m.Role+":"), text)
 			}
 			for _, call := range m.Calls {
-				a.Printf("%s %s\n", ui.Cyan("[tool: "+termtext.Line(call.Name)+"]"), ui.Dim(ui.Shorten(termtext.Line(string(call.Arguments)), 200)))
+				a.Printf("%s %s\n", ui.Cyan("[tool: "+termtext.Line(call.Name)+"]"), ui.Dim(ui.Shorten(string(call.Arguments), 200)))
 			}
 		}
 	})

@@ -18,10 +18,14 @@ func (a *app) skillsCommand() *cobra.Command {
 		a.addSkillCommand(), a.agentCommand("remove AGENT NAME", "Remove a skill; undo brings it back", a.removeSkill))
 }
 
-func (a *app) listSkills(ctx context.Context, t *target, _ []string) error {
-	skills, err := all(func(cursor string) (client.SkillPage, error) {
+func skillsOf(ctx context.Context, t *target) ([]client.Skill, error) {
+	return all(func(cursor string) (client.SkillPage, error) {
 		return t.ListSkills(ctx, &client.ListSkillsOptions{Cursor: cursor})
 	})
+}
+
+func (a *app) listSkills(ctx context.Context, t *target, _ []string) error {
+	skills, err := skillsOf(ctx, t)
 	if err != nil {
 		return err
 	}

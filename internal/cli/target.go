@@ -132,3 +132,10 @@ func (a *app) spanningCommand(use, short string, run func(context.Context, visit
 	cmd.ValidArgsFunction = a.completeAgent
 	return cmd
 }
+
+// listFamily makes a family whose own name, like its list command, lists.
+func (a *app) listFamily(name, short, listShort string, list func(context.Context, *target, []string) error, commands ...*cobra.Command) *cobra.Command {
+	parent := a.agentCommand(name+" AGENT", short, list)
+	parent.AddCommand(append(commands, a.agentCommand("list AGENT", listShort, list))...)
+	return parent
+}

@@ -124,11 +124,11 @@ func (t *turn) take(ctx context.Context, e client.Event, result *turnResult) err
 	case client.EventText:
 		t.say(e.Text)
 	case client.EventToolUse:
-		t.aside(ui.Cyan("[tool: "+termtext.Line(e.Tool)+"]"), ui.Shorten(termtext.Line(string(e.Arguments)), 60))
+		t.aside(ui.Cyan("[tool: "+termtext.Line(e.Tool)+"]"), ui.Shorten(string(e.Arguments), 60))
 		t.stop = t.Progress("Working")
 	case client.EventToolResult:
 		if e.Failed {
-			t.aside(ui.Red("[failed: "+termtext.Line(e.Tool)+"]"), ui.Shorten(termtext.Line(e.Text), 200))
+			t.aside(ui.Red("[failed: "+termtext.Line(e.Tool)+"]"), ui.Shorten(e.Text, 200))
 		}
 	case client.EventChildStart, client.EventChildProgress, client.EventChildEnd, client.EventBranchSelected:
 		t.tellOfChild(e)
@@ -177,7 +177,7 @@ func (t *turn) tellOfChild(e client.Event) {
 	case e.State == "completed":
 		t.aside(ui.Cyan(label), "completed · "+wording.Count(e.Turns, "turn")+" · "+costOf(e.Usage))
 	default:
-		t.aside(ui.Red(label+" "+termtext.Line(e.State)), ui.Shorten(termtext.Line(e.Reason), 200))
+		t.aside(ui.Red(label+" "+termtext.Line(e.State)), ui.Shorten(e.Reason, 200))
 	}
 	t.stop = t.Progress("Working")
 }
@@ -210,11 +210,6 @@ func (t *turn) decide(ctx context.Context, e client.Event) (err error) {
 		return err
 	}
 	return nil
-}
-
-func hasStatus(err error, status int) bool {
-	problem, ok := errors.AsType[*client.Problem](err)
-	return ok && problem.Status == status
 }
 
 // save goes on after a failure, since the rest of the run is still worth having.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -129,14 +128,6 @@ func (a *app) newInstructions(ctx context.Context, flags *pflag.FlagSet) (text s
 		err = fmt.Errorf("%s is not UTF-8 text: save it as that", flag.Value)
 	}
 	return text, true, err
-}
-
-// readFile reads the file that a person named. - is standard input.
-func (a *app) readFile(ctx context.Context, name string) ([]byte, error) {
-	if name == "-" {
-		return a.ReadAll(ctx)
-	}
-	return os.ReadFile(name)
 }
 
 func patchFrom(flags *pflag.FlagSet, config settings) (settings, error) {

@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/cast-runtime/cast/internal/spec"
 )
 
 // Text decodes a file as editors save one: with a byte order mark, in UTF-16, or with CRLF.
@@ -92,16 +94,8 @@ func cutQuoted(text string, lookup func(string) string) (value, rest string, err
 	return value, rest, nil
 }
 
-// expand replaces each ${NAME}.
+// expand replaces each ${NAME}, by nothing if it is not set.
 func expand(text string, lookup func(string) string) string {
-	var expanded strings.Builder
-	for {
-		before, reference, _ := strings.Cut(text, "${")
-		name, after, closed := strings.Cut(reference, "}")
-		if !closed {
-			return expanded.String() + text
-		}
-		expanded.WriteString(before + lookup(name))
-		text = after
-	}
+	expanded, _ := spec.Expand(text, func(name string) (string, error) { return lookup(name), nil }) // only the lookup could fail
+	return expanded
 }

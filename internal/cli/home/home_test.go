@@ -22,9 +22,11 @@ D=pa$5word#1
 F=
 G="first
 second"
-H=${OUTER}/x=y`
+H=${OUTER}/x=y
+I=p${!}ss`
 	want := map[string]string{
 		"A": "one", "B": "two # words", "C": `pa$$ ${A}\n`, "D": "pa$5word#1", "E": "one \"x\"\nline", "F": "", "G": "first\nsecond", "H": "out/x=y",
+		"I": "p${!}ss",
 	}
 	windows := strings.ReplaceAll(clean+"\n", "\n", "\r\n")
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)

@@ -77,7 +77,6 @@ func (r *Runtime) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	request = request.Clone(request.Context())
 	request.Header.Set("Authorization", "Bearer "+server.Token)
-	request.Header.Del("X-Cast-Authorization")
 	return r.transport.RoundTrip(request)
 }
 

@@ -12,8 +12,8 @@ func TestOnlyTheConsoleItselfSendsEscapes(t *testing.T) {
 	c := New(strings.NewReader(""), &out, &out)
 	c.colorOut = true
 	c.Printf("%s|%s|%s|%d\n", hostile, Bold(hostile), errors.New(hostile), 7)
-	c.Table("", [][]any{{hostile, "x"}, {"日本", Red("y")}})
-	want := "a␛[2J\nb|\x1b[1ma␛[2J\nb\x1b[0m|a␛[2J\nb|7\n" + "a␛[2J b  x\n日本     \x1b[31my\x1b[0m\n"
+	c.Table("", [][]any{{hostile, "x"}, {"日本", Red("y")}, {"e\u0301", "z"}})
+	want := "a␛[2J\nb|\x1b[1ma␛[2J\nb\x1b[0m|a␛[2J\nb|7\n" + "a␛[2J b  x\n日本     \x1b[31my\x1b[0m\n" + "e\u0301        z\n"
 	if out.String() != want {
 		t.Errorf("got %q, want %q", out.String(), want)
 	}

@@ -4,8 +4,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
-	"golang.org/x/text/width"
 
 	"github.com/cast-runtime/cast/internal/termtext"
 )
@@ -31,7 +31,7 @@ func (c *Console) Table(header string, rows [][]any) {
 	widths := map[int]int{}
 	for _, row := range cells {
 		for i, cell := range row {
-			widths[i] = max(widths[i], columns(cell.text))
+			widths[i] = max(widths[i], ansi.StringWidth(cell.text))
 		}
 	}
 	screen := c.screenWidth()
@@ -42,7 +42,7 @@ func (c *Console) Table(header string, rows [][]any) {
 			if i == len(row)-1 && screen > 0 && header != "" {
 				cell.text = Shorten(cell.text, max(screen-used, 30))
 			}
-			line.WriteString(cell.render(c.colorOut) + strings.Repeat(" ", widths[i]+2-columns(cell.text)))
+			line.WriteString(cell.render(c.colorOut) + strings.Repeat(" ", widths[i]+2-ansi.StringWidth(cell.text)))
 			used += widths[i] + 2
 		}
 		c.write(strings.TrimRight(line.String(), " ") + "\n")
@@ -56,29 +56,5 @@ func (c *Console) screenWidth() (columns int) {
 	return columns
 }
 
-func columns(text string) (n int) {
-	for _, r := range text {
-		n += columnsOf(r)
-	}
-	return n
-}
-
-func columnsOf(r rune) int {
-	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-		return 2
-	}
-	return 1
-}
-
-// Shorten cuts text to a number of columns.
-func Shorten(text string, limit int) string {
-	if columns(text) <= limit {
-		return text
-	}
-	for i, r := range text {
-		if limit -= columnsOf(r); limit < 1 {
-			return text[:i] + "…"
-		}
-	}
-	return text
-}
+// Shorten makes text one line, of at most so many columns.
+func Shorten(text string, columns int) string { return ansi.Truncate(termtext.Line(text), columns, "…") }
