@@ -82,6 +82,9 @@ func (t *target) args() []string {
 	if address, ok := strings.CutPrefix(t.arg, "--url "); ok {
 		return []string{"--url", address}
 	}
+	if t.arg == "" { // CAST_AGENT_PATH says which
+		return nil
+	}
 	return []string{t.arg}
 }
 

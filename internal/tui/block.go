@@ -114,7 +114,7 @@ func (b *block) renderCall(width int) []string {
 		mark, outcome = accent("?"), "needs approval"
 	case succeeded:
 		if mark = green("✓"); result != "" {
-			outcome = wording.Count(strings.Count(result, "\n")+1, "line")
+			outcome = wording.Count(countLines(result), "line")
 		}
 	case failed:
 		mark, outcome = red("✗"), "failed"

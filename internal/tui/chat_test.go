@@ -177,6 +177,16 @@ func TestAPasteArrivesAsItWas(t *testing.T) {
 	}
 }
 
+func TestARecalledMessageKeepsItsPastes(t *testing.T) {
+	term := openTerminal(t, Options{})
+	term.paste("all:\n\tmake it")
+	term.paste(strings.Repeat("\nmore", 5))
+	term.paste(strings.Repeat("\nmore", 5))
+	sent := term.composer.take()
+	term.press(tea.KeyUp)
+	casttest.Equal(t, "the message", term.composer.take(), sent)
+}
+
 func TestFilesGoBothWays(t *testing.T) {
 	agent := casttest.Start(t, casttest.Options{Config: "tools: {builtin: [read, write]}\n", Script: func(r *fakemodel.Request) fakemodel.Reply {
 		if len(r.Results()) == 0 {
@@ -185,7 +195,7 @@ func TestFilesGoBothWays(t *testing.T) {
 		return fakemodel.Reply{Text: "Done."}
 	}})
 	dir, saved := t.TempDir(), map[string]string{}
-	casttest.WriteFiles(t, dir, map[string]string{"my notes.txt": "given"})
+	casttest.WriteFiles(t, dir, map[string]string{"my notes.txt": "given", "wrong.txt": "private"})
 	term := chatWith(t, agent, Options{Transcripts: dir, Save: func(_, name string, write func(io.Writer) error) (string, error) {
 		var content strings.Builder
 		err := write(&content)
@@ -195,11 +205,15 @@ func TestFilesGoBothWays(t *testing.T) {
 	term.enters("/attach " + dir)
 	term.rests()
 	casttest.Contains(t, "the error", term.transcript.last("").text, "is not a file")
+	term.enters("/attach " + filepath.Join(dir, "wrong.txt"))
+	term.rests()
+	term.handle(tea.KeyPressMsg{Code: 'c', Mod: tea.ModCtrl})
 	term.enters("/attach " + filepath.Join(dir, "my notes.txt"))
 	term.rests()
 	term.enters("Here")
 	term.rests()
 	casttest.Contains(t, "the prompt", agent.Model.Requests()[0].LastUser(), "notes.txt")
+	casttest.Lacks(t, "the prompt", agent.Model.Requests()[0].LastUser(), "wrong.txt")
 	term.enters("/files")
 	term.sees("Save in the current folder")
 	term.types("out")

@@ -24,8 +24,8 @@ func commands() []command {
 	)
 	return []command{
 		{"help", "List the commands and keys", anywhere, help},
-		{"attach [PATH]", "Send a file with the next message", anywhere, gather(attach, text("The file to attach"))},
-		{"files", "Save a file that the agent made", anywhere, saveArtifacts},
+		{"attach [PATH]", "Send a file with the next message", agents, gather(attach, text("The file to attach"))},
+		{"files", "Save a file that the agent made", agents, saveArtifacts},
 		{"copy", "Copy the last answer", anywhere, copyAnswer},
 		{"save [FILE]", "Save the conversation as text", anywhere, saveTranscript},
 		{"new [NAME]", "Start a new session", agents, newSession},
@@ -157,6 +157,7 @@ ctrl+j, alt+enter   New line
 esc                 Stop the reply
 pgup, pgdown        Scroll, as does the wheel
 ctrl+o              Unfold tool calls and thinking, as does a click
+ctrl+c              Clear the message, and then its files
 ctrl+d              Leave`
 
 func help(s *script, _ []string) error {

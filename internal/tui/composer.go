@@ -44,14 +44,26 @@ func newComposer(placeholder string) *composer {
 
 func (c *composer) update(msg tea.Msg) { c.Model, _ = c.Update(msg) }
 
-// paste inserts text. A label stands for one that is long, or that the text area would alter, as it does tabs.
+// paste inserts text, or a label that stands for it.
 func (c *composer) paste(text string) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	if lines := strings.Count(strings.TrimRight(text, "\n"), "\n") + 1; lines > 8 || len(text) > 1000 || clean(text) != text {
-		label := fmt.Sprintf("[Paste %d: %s]", len(c.pastes)/2+1, wording.Count(lines, "line"))
+	if needsLabel(text) {
+		label := fmt.Sprintf("[Paste %d: %s]", len(c.pastes)/2+1, wording.Count(countLines(text), "line"))
 		c.pastes, text = append(c.pastes, label, text), label
 	}
 	c.update(tea.PasteMsg{Content: text})
+}
+
+// needsLabel reports whether a text is long, or one that the text area would alter, as it does tabs.
+func needsLabel(text string) bool {
+	return countLines(text) > 8 || len(text) > 1000 || clean(text) != text
+}
+
+func countLines(text string) int { return strings.Count(strings.TrimRight(text, "\n"), "\n") + 1 }
+
+// expand puts back the texts that labels stand for.
+func (c *composer) expand(written string) string {
+	return strings.NewReplacer(c.pastes...).Replace(written)
 }
 
 // take empties the composer, and returns the message.
@@ -59,7 +71,7 @@ func (c *composer) take() string {
 	written := c.Value()
 	c.remember(written)
 	c.Reset()
-	return strings.NewReplacer(c.pastes...).Replace(written)
+	return c.expand(written)
 }
 
 func (c *composer) remember(text string) {
@@ -84,8 +96,12 @@ func (c *composer) recall(step int) bool {
 	c.Reset()
 	if c.back += step; c.back == 0 {
 		c.update(tea.PasteMsg{Content: c.draft})
-	} else {
-		c.paste(c.history[len(c.history)-c.back])
+		return true
 	}
+	written := c.history[len(c.history)-c.back]
+	if needsLabel(written) {
+		written = c.expand(written) // a label within a label would be sent as it is
+	}
+	c.paste(written)
 	return true
 }

@@ -133,6 +133,8 @@ func (m *model) key(key tea.KeyPressMsg) tea.Cmd {
 		return tea.Quit
 	case name == "ctrl+c" && a == nil && m.composer.Value() != "", name == "esc" && a == nil && len(m.completions()) > 0:
 		m.composer.take()
+	case name == "ctrl+c" && a == nil && len(m.attached) > 0:
+		m.attached = nil
 	case name == "ctrl+c":
 		m.flash = quitHint
 		return m.interrupt()
