@@ -59,6 +59,7 @@ func (a *app) setModel(ctx context.Context, model string) error {
 		if err := h.Set(model, "defaults", "builder_model"); err != nil {
 			return err
 		}
+		a.Notef("%s", ui.Dim("An agent that is running gets it when you start it again."))
 		return a.Done(map[string]string{"model": model}, "The builder's model is now %s.", ui.Bold(model))
 	})
 }

@@ -45,8 +45,7 @@ func (a *app) providers(ctx context.Context) (providers []provider, _ error) {
 			return t.ListProviders(ctx, &client.ListProvidersOptions{Cursor: cursor})
 		})
 		for _, p := range listed {
-			address := cmp.Or(os.Getenv(home.URLVariable(p.Name)), h.Providers[p.Name].BaseURL)
-			providers = append(providers, provider{p, address, strings.HasPrefix(h.Defaults.BuilderModel, p.Name+"/")})
+			providers = append(providers, provider{p, h.BaseURL(p.Name), strings.HasPrefix(h.Defaults.BuilderModel, p.Name+"/")})
 		}
 		return err
 	})
@@ -195,14 +194,12 @@ func (a *app) disableProvider(ctx context.Context, args []string) error {
 	if err := a.Confirm(ctx, "Forget the stored key of %s?", ui.Bold(p.Name)); err != nil {
 		return err
 	}
-	found, err := h.DeleteKey(p.Name)
-	if h.Providers[p.Name].BaseURL != "" {
-		found, err = true, errors.Join(err, h.Set("", "providers", p.Name, "base_url"))
-	}
-	if err != nil {
+	hadKey, keyErr := h.DeleteKey(p.Name)
+	hadURL, err := h.DeleteBaseURL(p.Name)
+	if err := errors.Join(keyErr, err); err != nil {
 		return err
 	}
-	if !found {
+	if !hadKey && !hadURL {
 		return fmt.Errorf("nothing is stored for %s: any key that it has comes from %s or config.yaml", p.Name, p.KeyVariable)
 	}
 	return a.Done(map[string]string{"name": p.Name}, "Forgot what was stored for %s.", ui.Bold(p.Name))

@@ -100,3 +100,22 @@ func TestSetKeepsTheRest(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAddressThatWasSetBeatsOneUnderAnotherName(t *testing.T) {
+	t.Setenv("ANTHROPIC_BASE_URL", "")
+	h := open(t, "providers: {anthropic: {base_url: http://old}}")
+	check := func(want string) {
+		t.Helper()
+		environ, err := h.Environ(h.Dir)
+		must(t, err)
+		if given := slices.Contains(environ, "ANTHROPIC_BASE_URL="+want); !given || h.BaseURL("anthropic-api") != want {
+			t.Errorf("%q is not given to the server, or not shown", want)
+		}
+	}
+	check("http://old")
+	must(t, h.Set("http://new", "providers", "anthropic-api", "base_url"))
+	check("http://new")
+	if found, err := h.DeleteBaseURL("anthropic-api"); !found || err != nil || h.BaseURL("anthropic-api") != "" {
+		t.Errorf("%q is left: %v", h.BaseURL("anthropic-api"), err)
+	}
+}
