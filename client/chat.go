@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cast-runtime/cast/internal/clock"
 	"github.com/cast-runtime/cast/internal/event"
 )
 
@@ -157,10 +158,6 @@ func (c *Client) pause(ctx context.Context, r request, failure error, down time.
 	if refusal, ok := errors.AsType[*Problem](failure); ok && refusal.Status < http.StatusBadGateway || r.err != nil || down >= patience {
 		return failure
 	}
-	select {
-	case <-time.After(min(25*time.Millisecond+down, 2*time.Second)):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	clock.Pause(ctx, min(25*time.Millisecond+down, 2*time.Second))
+	return ctx.Err()
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cast-runtime/cast/internal/clock"
 	"github.com/cast-runtime/cast/internal/jsonx"
 )
 
@@ -68,9 +69,7 @@ func (c *Client) open(ctx context.Context, r request) (*http.Response, error) {
 		if own || problem.Status != http.StatusServiceUnavailable || time.Until(deadline) < pause {
 			return nil, problem
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !clock.Pause(ctx, pause) {
 			return nil, ctx.Err()
 		}
 	}
