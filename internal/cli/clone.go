@@ -20,19 +20,13 @@ import (
 func (a *app) cloneCommand() *cobra.Command {
 	var source client.GitSource
 	cmd := command("clone SOURCE [NAME]", "Copy an agent from a git repository or a folder", func(ctx context.Context, args []string) error {
-		h, err := a.home()
-		if err != nil {
-			return err
-		}
 		name := optional(args, 1)
 		if dir, err := filepath.Abs(filepath.Join(args[0], source.Folder)); err == nil && isSandcaster(dir) {
 			name = cmp.Or(name, strings.Join(strings.Fields(filepath.Base(dir)), "-")) // the project has none
 			a.Notef("Converting sandcaster.json. The top of the new agent.yaml will say what differs.")
 		}
-		if name != "" {
-			if _, err := h.NewAgentDir(name); err != nil {
-				return err
-			}
+		if err := a.checkFree(name); err != nil {
+			return err
 		}
 		var imported client.Outcome
 		dir, err := a.create(ctx, func(t *target) (_ string, err error) {
@@ -40,7 +34,7 @@ func (a *app) cloneCommand() *cobra.Command {
 				return "", err
 			}
 			name = cmp.Or(name, strings.Join(strings.Fields(imported.Name), "-"))
-			if _, err := h.NewAgentDir(name); err != nil {
+			if err := a.checkFree(name); err != nil {
 				return "", fmt.Errorf("%w. Give it after the source: cast clone SOURCE NAME", err)
 			}
 			return name, a.review(ctx, name, imported.Permissions)

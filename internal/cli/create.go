@@ -64,3 +64,12 @@ func setName(ctx context.Context, t *target, name string) error {
 	_, err := t.PatchAgent(ctx, append(jsonx.AppendString([]byte(`{"name":`), name), '}'), nil)
 	return err
 }
+
+// checkFree refuses a name that [app.create] would, before any work is spent on it. An empty one is yet to be chosen.
+func (a *app) checkFree(name string) error {
+	h, err := a.home()
+	if err == nil && name != "" {
+		_, err = h.NewAgentDir(name)
+	}
+	return err
+}

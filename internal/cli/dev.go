@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -68,7 +69,7 @@ func (a *app) placeForDev(name string) (local.Agent, error) {
 	agent, err := a.existing(name)
 	if errors.Is(err, errNoAgent) {
 		switch entries, _ := os.ReadDir(agent.Dir); {
-		case len(entries) > 0 && (len(entries) > 1 || entries[0].Name() != ".cast" && entries[0].Name() != ".env"):
+		case slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() != ".cast" && e.Name() != ".env" }):
 			return agent, errors.New(agent.Dir + " has files but no agent.yaml: add one, or choose an empty folder")
 		case name == "" || isPath(name):
 			err = nil

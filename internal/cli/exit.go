@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
+	"syscall"
 
 	"github.com/cast-runtime/cast/client"
 	"github.com/cast-runtime/cast/internal/cli/ui"
@@ -14,6 +16,7 @@ const (
 	exitFailed      = 1
 	exitUsage       = 2
 	exitInterrupted = 130
+	exitUnread      = 141 // what a shell gives for a death by SIGPIPE
 )
 
 // usageError says that the command line is wrong.
@@ -35,25 +38,39 @@ func ran(err error) error {
 
 // report tells of a failure on standard error, and returns the exit code.
 func (a *app) report(ctx context.Context, err error) int {
-	if err == nil {
+	switch {
+	case err == nil:
 		return 0
-	}
-	if ctx.Err() != nil {
+	case ctx.Err() != nil:
+		if !errors.Is(err, context.Canceled) { // such as a clean-up that failed
+			a.showError(err)
+		}
 		a.Notef("Interrupted.")
 		return exitInterrupted
-	}
-	if errors.Is(err, ui.ErrDeclined) {
+	case isUnread(err):
+		return exitUnread
+	case errors.Is(err, ui.ErrDeclined):
 		a.Notef("Nothing was changed.")
 		return exitFailed
 	}
-	if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Detail == "" {
-		err = fmt.Errorf("the server answered %w, and not as Cast does: check the address", err)
-	}
-	a.Notef("%s %s", ui.Red("Error:"), inCommands(err.Error()))
+	a.showError(err)
 	if _, ok := errors.AsType[usageError](err); ok {
 		return exitUsage
 	}
 	return exitFailed
+}
+
+// isUnread reports whether the output has lost its reader, as it does to head. A socket's error has no path.
+func isUnread(err error) bool {
+	write, ok := errors.AsType[*fs.PathError](err)
+	return ok && errors.Is(write, syscall.EPIPE)
+}
+
+func (a *app) showError(err error) {
+	if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Detail == "" {
+		err = fmt.Errorf("the server answered %w, and not as Cast does: check the address", err)
+	}
+	a.Notef("%s %s", ui.Red("Error:"), inCommands(err.Error()))
 }
 
 // inCommands rewords the server's advice, which names requests, for someone who has commands.
@@ -63,6 +80,7 @@ func inCommands(message string) string {
 		"POST /admin/releases", "cast release",
 		"GET /admin/deployments lists", "cast registry lists",
 		"GET /admin/tokens lists", "cast token lists",
+		"GET /admin/triggers lists", "cast triggers lists",
 		"PUT /admin/secrets/", "cast secret set AGENT ",
 		"GET /admin/sessions/{id}/export returns", "cast session export writes",
 		"GET /admin/backup as it is, with curl's -T or --data-binary", "cast backup as it is",

@@ -69,7 +69,9 @@ func (a *app) followLogs(ctx context.Context, t *target, past int64) error {
 		} else if err != nil {
 			return err
 		}
-		a.showLog(string(line))
+		if a.showLog(string(line)); a.Failure() != nil {
+			return a.Failure()
+		}
 	}
 	return nil
 }

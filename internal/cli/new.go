@@ -36,11 +36,15 @@ func (a *app) newCommand() *cobra.Command {
 		if a.url != "" {
 			return usagef("this makes an agent on this machine; to change a server's, use cast edit")
 		}
+		name := optional(args, 0)
+		if err := a.checkFree(name); err != nil {
+			return err
+		}
 		description, err := a.askDescription(ctx, "What should the agent do?")
 		if err != nil {
 			return err
 		}
-		agent, err := b.makeAgent(ctx, optional(args, 0), description)
+		agent, err := b.makeAgent(ctx, name, description)
 		if err != nil {
 			return err
 		}

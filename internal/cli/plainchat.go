@@ -37,7 +37,7 @@ func (a *app) plainChat(ctx context.Context, t *target, session string) error {
 		session = result.Session
 		if err := turn.conclude(ctx, result); err != nil {
 			failed++
-			a.Notef("%s %s", ui.Red("Error:"), err)
+			a.showError(err)
 		}
 	}
 }

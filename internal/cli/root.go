@@ -52,6 +52,9 @@ func (a *app) execute(ctx context.Context, args []string) error {
 		}
 		return usagef("%s\n%s", strings.TrimSpace(wrong.Error()), help)
 	}
+	if errors.Is(err, a.Failure()) { // the command has stopped for it
+		return err
+	}
 	return errors.Join(err, a.Failure())
 }
 

@@ -139,7 +139,9 @@ func (t *turn) take(ctx context.Context, e client.Event, result *turnResult) err
 			return t.decide(ctx, e)
 		}
 	case client.EventFile:
-		t.save(ctx, *e.File, result)
+		if e.File != nil {
+			t.save(ctx, *e.File, result)
+		}
 	case client.EventResult:
 		result.Event = e
 	}

@@ -95,9 +95,10 @@ func (h *Home) Agents() (names []string, err error) {
 }
 
 // IsAgent reports whether a folder has an agent's definition or its history, from which a lost definition comes back.
-func IsAgent(dir string) bool {
-	return exists(filepath.Join(dir, "agent.yaml")) || exists(filepath.Join(dir, ".cast", "checkout"))
-}
+func IsAgent(dir string) bool { return exists(filepath.Join(dir, "agent.yaml")) || HasRun(dir) }
+
+// HasRun reports whether a server has ever served the agent in a folder.
+func HasRun(dir string) bool { return exists(filepath.Join(dir, ".cast", "checkout")) }
 
 // CheckName refuses a name that would be awkward as a folder's or as an argument.
 func CheckName(name string) error {

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -18,8 +19,8 @@ import (
 
 const (
 	program = "cast-runtime"
-	// maxLog is the size past which the next server starts the log afresh.
-	maxLog = 4 << 20
+	// A log of more than maxLog is cut to its last keptLog bytes before the next server starts.
+	maxLog, keptLog = 4 << 20, 1 << 20
 )
 
 type child struct {
@@ -139,14 +140,30 @@ func findProgram() (string, error) {
 
 // openLog also returns where this server's lines will begin.
 func (a Agent) openLog() (log *os.File, end int64, err error) {
-	flags := os.O_CREATE | os.O_RDWR | os.O_APPEND
-	if info, err := os.Stat(a.LogFile()); err == nil && info.Size() > maxLog {
-		flags |= os.O_TRUNC
-	} else if err == nil {
-		end = info.Size()
+	if log, err = os.OpenFile(a.LogFile(), os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o600); err != nil {
+		return nil, 0, err
 	}
-	log, err = os.OpenFile(a.LogFile(), flags, 0o600)
-	return log, end, err
+	if end, err = log.Seek(0, io.SeekEnd); err == nil && end > maxLog {
+		end, err = trim(log, end)
+	}
+	if err != nil {
+		return nil, 0, errors.Join(err, log.Close())
+	}
+	return log, end, nil
+}
+
+// trim keeps the log's last lines, which say how the last server ended, and returns its new size.
+func trim(log *os.File, size int64) (int64, error) {
+	tail := make([]byte, keptLog)
+	if _, err := log.ReadAt(tail, size-keptLog); err != nil {
+		return 0, err
+	}
+	if err := log.Truncate(0); err != nil {
+		return 0, err
+	}
+	_, lines, _ := bytes.Cut(tail, []byte("\n"))
+	n, err := log.Write(lines)
+	return int64(n), err
 }
 
 // whyItEnded returns the server's last words, which follow its name.

@@ -57,4 +57,6 @@ func (c *Console) screenWidth() (columns int) {
 }
 
 // Shorten makes text one line, of at most so many columns.
-func Shorten(text string, columns int) string { return ansi.Truncate(termtext.Line(text), columns, "…") }
+func Shorten(text string, columns int) string {
+	return ansi.Truncate(termtext.Line(text), columns, "…")
+}
