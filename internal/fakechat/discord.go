@@ -64,9 +64,11 @@ func (s discord) message(m Message, id string) Sent {
 	if m.Mention {
 		d["content"], d["mentions"] = "<@"+self+"> "+m.Text, []object{{"id": self}}
 	}
-	if m.File != nil {
-		d["attachments"] = []object{{"filename": m.File.Name, "content_type": "text/plain", "url": s.URL + "/files/" + id}}
+	var files []object
+	for i, file := range m.Files {
+		files = append(files, object{"filename": file.Name, "content_type": "text/plain", "size": file.statedSize(), "url": s.URL + "/files/" + fileID(id, i)})
 	}
+	d["attachments"] = files
 	return Sent{Place: place, events: []object{{"t": "MESSAGE_CREATE", "d": d}}}
 }
 

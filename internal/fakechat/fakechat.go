@@ -38,7 +38,8 @@ type Message struct {
 	Mention, FromBot    bool
 	// After, if set, is an earlier message whose conversation this one is in.
 	After *Sent
-	File  *File
+	// Files are its attachments. Telegram takes only one.
+	Files []File
 }
 
 // Sent is a message that has been written.
@@ -53,6 +54,8 @@ type File struct {
 	Name, Data string
 	// Held, if set, stalls its download until it is closed.
 	Held chan struct{}
+	// Understated has the platform say that it is one byte long.
+	Understated bool
 }
 
 // Post is a message of the bot's: a text, with the values of its buttons, or a file.
@@ -90,6 +93,7 @@ type Server struct {
 	serial      int
 	events      []*event
 	files       map[string]File
+	downloads   []string
 	posts       []Post
 	whispers    []string
 	writes      int
@@ -122,8 +126,8 @@ func start(t testing.TB, c clock.Clock, mux *http.ServeMux) *Server {
 func (s *Server) Send(m Message) *Sent {
 	s.mu.Lock()
 	id := s.newID()
-	if m.File != nil {
-		s.files[id] = *m.File
+	for i, file := range m.Files {
+		s.files[fileID(id, i)] = file
 	}
 	sent := s.wire.message(m, id)
 	s.mu.Unlock()
@@ -228,6 +232,13 @@ func (s *Server) Whispers() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.whispers)
+}
+
+// Downloads names the files that the bot has asked for, in order.
+func (s *Server) Downloads() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.downloads)
 }
 
 // Writes counts the attempts to post or edit.

@@ -3,6 +3,7 @@ package fakechat
 import (
 	"io"
 	"net/http"
+	"strconv"
 	"unicode/utf16"
 
 	"github.com/tidwall/gjson"
@@ -19,9 +20,19 @@ func formFile(r *http.Request, field string) (File, bool) {
 	return File{Name: header.Filename, Data: string(data)}, err == nil
 }
 
+func fileID(message string, index int) string { return message + "-" + strconv.Itoa(index) }
+
+func (f File) statedSize() int {
+	if f.Understated {
+		return 1
+	}
+	return len(f.Data)
+}
+
 func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	file := s.files[r.PathValue("id")]
+	s.downloads = append(s.downloads, file.Name)
 	s.mu.Unlock()
 	if file.Held != nil {
 		select {

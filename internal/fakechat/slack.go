@@ -62,8 +62,12 @@ func (s slack) message(m Message, id string) Sent {
 	if m.FromBot {
 		e["bot_id"] = "B1"
 	}
-	if m.File != nil {
-		e["subtype"], e["files"] = "file_share", []object{{"name": m.File.Name, "mimetype": "text/plain", "url_private_download": s.URL + "/files/" + id}}
+	var files []object
+	for i, file := range m.Files {
+		files = append(files, object{"name": file.Name, "mimetype": "text/plain", "size": file.statedSize(), "url_private_download": s.URL + "/files/" + fileID(id, i)})
+	}
+	if files != nil {
+		e["subtype"], e["files"] = "file_share", files
 	}
 	sent := Sent{Place: channel + "/" + thread, events: []object{{"type": "event_callback", "event_id": "Ev" + id, "event": e}}}
 	if m.Mention && m.Channel != "" {

@@ -41,8 +41,9 @@ func (s *telegram) message(m Message, id string) Sent {
 		"message_id": json.Number(id), "date": 1, "chat": object{"id": json.Number(chat), "type": kind},
 		"from": object{"id": json.Number(m.User), "first_name": "Ann", "is_bot": m.FromBot},
 	}
-	if m.File != nil {
-		key, d["document"] = "caption", object{"file_id": id, "file_name": m.File.Name, "mime_type": "text/plain"}
+	if m.Files != nil {
+		file := m.Files[0]
+		key, d["document"] = "caption", object{"file_id": fileID(id, 0), "file_name": file.Name, "mime_type": "text/plain", "file_size": file.statedSize()}
 	}
 	if d[key] = m.Text; m.Mention {
 		d[key] = "@Cast_Bot " + m.Text

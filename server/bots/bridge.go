@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/labstack/echo/v5"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/engine"
@@ -71,6 +72,8 @@ type bot struct {
 	log    *slog.Logger
 	pacer  pacer
 	status atomic.Pointer[trigger.Bot]
+	// downloads counts bytes, up to maxDownloads.
+	downloads *semaphore.Weighted
 }
 
 // Routes lists the door's endpoints. Each platform has a proof of its own.
@@ -129,7 +132,7 @@ func (b *Bridge) resolve(keys agent.Keys) (agent.Keys, error) {
 }
 
 func (b *Bridge) newBot(name string, keys agent.Keys, err error) *bot {
-	made := &bot{Bridge: b, name: name, keys: keys, broken: err, log: b.Log.With("bot", name)}
+	made := &bot{Bridge: b, name: name, keys: keys, broken: err, log: b.Log.With("bot", name), downloads: semaphore.NewWeighted(maxDownloads)}
 	made.status.Store(&trigger.Bot{Platform: name, State: trigger.Off})
 	if err == nil {
 		settings := Settings{Keys: keys, API: strings.TrimRight(b.Adapters[name].API, "/"), Client: &http.Client{}}

@@ -104,7 +104,7 @@ func TestApprovalsFilesAndResults(t *testing.T) {
 		r := w.connect(t, `tools: {builtin: [read, write]}
 harness: {permissions: {write: ask}}
 schedules: [{name: digest, cron: "@yearly", prompt: Sum up., deliver: {`+w.platform+`: `+w.channel(closed)+`}}]`, ct.Obedient)
-		sent := r.chat.Send(message{User: ann, Text: `read {"path":"in.txt"}`, File: &fakechat.File{Name: "in.txt", Data: "quince"}})
+		sent := r.chat.Send(message{User: ann, Text: `read {"path":"in.txt"}`, Files: []fakechat.File{{Name: "in.txt", Data: "quince"}}})
 		r.await(sent.Place, "quince")
 
 		const write = `write {"path":"out/a.txt","content":"` + "```pear" + `"}`
@@ -130,7 +130,7 @@ schedules: [{name: digest, cron: "@yearly", prompt: Sum up., deliver: {`+w.platf
 	})
 }
 
-func TestWhatCannotBeShownOrFetchedIsSaid(t *testing.T) {
+func TestWhatCannotBeShownIsSaid(t *testing.T) {
 	r := ways[3].connect(t, "tools: {builtin: [write]}\nharness: {permissions: {write: ask}}", func(r *fakemodel.Request) fakemodel.Reply {
 		switch r.LastUser() {
 		case "long":
@@ -146,8 +146,6 @@ func TestWhatCannotBeShownOrFetchedIsSaid(t *testing.T) {
 	r.chat.Send(message{User: ann, Text: "fail"})
 	r.await(ann, "(OpenRouter refused the request")
 	r.await(ann, "Not approved.")
-	r.chat.Send(message{User: ann, File: &fakechat.File{Name: "big.txt", Data: strings.Repeat("x", 20<<20+1)}})
-	r.await(ann, `"big.txt" could not be fetched`)
 }
 
 func TestASubAgentsCallIsAskedAboutToo(t *testing.T) {

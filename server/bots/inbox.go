@@ -1,9 +1,7 @@
 package bots
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +10,6 @@ import (
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/engine"
 	"github.com/cast-runtime/cast/internal/access"
-	"github.com/cast-runtime/cast/internal/chat"
 	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/trigger"
@@ -21,8 +18,6 @@ import (
 
 const (
 	approve, deny = "approve", "deny"
-	// maxIncoming is for all of a message's files together.
-	maxIncoming = 20 << 20
 	// RequestTimeout bounds a request to a platform, which may carry a file.
 	RequestTimeout = time.Minute
 )
@@ -121,7 +116,7 @@ func (b *bot) take(ctx context.Context, m *Message) error {
 	if err != nil {
 		return err
 	}
-	run, err := b.Engine.Submit(ctx, engine.Request{Caller: b.caller(m), Session: session, Key: m.ID, Parts: b.parts(ctx, m)})
+	run, err := b.submit(ctx, m, session)
 	if err == nil && session == "" {
 		err = b.DB.Write(func(tx *db.Tx) error {
 			return tx.Exec(`INSERT INTO bot_threads (thread, session_id) VALUES (?, ?) ON CONFLICT (thread) DO NOTHING`, b.thread(m.Place), run.Session)
@@ -131,6 +126,32 @@ func (b *bot) take(ctx context.Context, m *Message) error {
 		return err
 	}
 	return b.Outbox.Add(run.ID, b.name, m.Place)
+}
+
+// submit returns the message's run, which it may have had already.
+func (b *bot) submit(ctx context.Context, m *Message, session string) (*engine.Run, error) {
+	request := engine.Request{Caller: b.caller(m), Session: session, Key: m.ID}
+	if text := strings.TrimSpace(m.Text); text != "" {
+		request.Parts = []memory.Part{{Text: text}}
+	}
+	if len(m.Files) > 0 {
+		// Slack sends a mention twice, and again while a download keeps it waiting.
+		if id, taken, err := b.Engine.Journal.RunByKey(ctx, memory.Key(request.Caller.Name, m.ID)); err != nil {
+			return nil, err
+		} else if taken {
+			return b.Engine.FindOutline(ctx, request.Caller, id)
+		}
+		size := sizeToFetch(m.Files)
+		if b.downloads.Acquire(ctx, size) != nil {
+			return nil, fault.New(fault.Busy, "too many files are being downloaded, so send it again in a moment")
+		}
+		defer b.downloads.Release(size)
+		request.Parts = append(request.Parts, b.fetch(ctx, m)...)
+	}
+	if !m.Direct {
+		request.Parts = append(request.Parts, memory.Part{Text: "(Written in a shared channel by " + strings.TrimSpace(m.Name+" "+m.User) + ".)"})
+	}
+	return b.Engine.Submit(ctx, request)
 }
 
 // caller owns a message's session and memory. Notes are put into the conversation, so where others can read
@@ -166,42 +187,6 @@ func (b *bot) say(ctx context.Context, place, text string) {
 	if _, err := b.Post(ctx, place, Post{Text: text}); err != nil {
 		b.log.Warn("a remark was not posted", "error", err)
 	}
-}
-
-func (b *bot) parts(ctx context.Context, m *Message) (parts []memory.Part) {
-	if text := strings.TrimSpace(m.Text); text != "" {
-		parts = append(parts, memory.Part{Text: text})
-	}
-	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
-	defer cancel()
-	room := maxIncoming
-	for _, file := range m.Files {
-		data := bounded{room: room}
-		if err := file.Fetch(ctx, &data); err != nil {
-			b.log.Warn("a message's file was not fetched", "user", m.User, "channel", m.Channel, "error", err)
-			parts = append(parts, memory.Part{Text: fmt.Sprintf(
-				"(The attached file %q could not be fetched, so say that. A message's files can be %d MiB in all.)", file.Name, maxIncoming>>20)})
-			continue
-		}
-		room = data.room
-		parts = append(parts, memory.Part{File: new(chat.NewFile(file.Name, file.MediaType, data.kept.Bytes()))})
-	}
-	if !m.Direct {
-		parts = append(parts, memory.Part{Text: "(Written in a shared channel by " + strings.TrimSpace(m.Name+" "+m.User) + ".)"})
-	}
-	return parts
-}
-
-type bounded struct {
-	kept bytes.Buffer
-	room int
-}
-
-func (b *bounded) Write(p []byte) (int, error) {
-	if b.room -= len(p); b.room < 0 {
-		return 0, errors.New("the message's files are too large")
-	}
-	return b.kept.Write(p)
 }
 
 // Press acts on a button, and returns what to tell the one who pressed it, if anything.

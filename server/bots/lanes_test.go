@@ -12,7 +12,7 @@ func TestASlowFileHoldsUpOnlyItsOwnThread(t *testing.T) {
 			return
 		}
 		r, held := w.connect(t, "", recall), make(chan struct{})
-		slow := r.chat.Send(message{User: bob, Channel: w.channel(open), Mention: true, Text: "one", File: &fakechat.File{Name: "a.txt", Held: held}})
+		slow := r.chat.Send(message{User: bob, Channel: w.channel(open), Mention: true, Text: "one", Files: []fakechat.File{{Name: "a.txt", Held: held}}})
 		r.chat.Send(message{User: bob, Channel: w.channel(open), After: slow, Text: "two"})
 		r.await(r.chat.Send(message{User: ann, Text: "meanwhile"}).Place, "[meanwhile]")
 		var others []*fakechat.Sent

@@ -96,7 +96,9 @@ type Message struct {
 // Attachment is a file that has not been fetched.
 type Attachment struct {
 	Name, MediaType string
-	Fetch           func(context.Context, io.Writer) error
+	// Size is 0 if the platform does not say.
+	Size  int64
+	Fetch func(context.Context, io.Writer) error
 }
 
 // Limited is a platform's demand for a wait.

@@ -46,9 +46,8 @@ func (a *app) message(ctx context.Context, self string, from *discordgo.Message,
 		Text:      strings.NewReplacer("<@"+self+">", "", "<@!"+self+">", "").Replace(from.Content),
 	}
 	for _, file := range from.Attachments {
-		m.Files = append(m.Files, bots.Attachment{Name: file.Filename, MediaType: file.ContentType, Fetch: func(ctx context.Context, to io.Writer) error {
-			return bots.Download(ctx, a.Client, file.URL, to)
-		}})
+		fetch := func(ctx context.Context, to io.Writer) error { return bots.Download(ctx, a.Client, file.URL, to) }
+		m.Files = append(m.Files, bots.Attachment{Name: file.Filename, MediaType: file.ContentType, Size: int64(file.Size), Fetch: fetch})
 	}
 	if m.Direct {
 		return in.Message(ctx, m)

@@ -34,7 +34,10 @@ type payload struct {
 type event struct {
 	Type, Subtype, User, BotID, Text, Channel, ChannelType, TS, ThreadTS string
 
-	Files []struct{ Name, Mimetype, URLPrivateDownload string }
+	Files []struct {
+		Name, Mimetype, URLPrivateDownload string
+		Size                               int64
+	}
 }
 
 func (e event) place() string { return e.Channel + "/" + cmp.Or(e.ThreadTS, e.TS) }
@@ -131,7 +134,7 @@ func (a *app) message(ctx context.Context, e event, in bots.Inbox) error {
 		Text: strings.NewReplacer(mention, "", "&lt;", "<", "&gt;", ">", "&amp;", "&").Replace(e.Text),
 	}
 	for _, file := range e.Files {
-		m.Files = append(m.Files, bots.Attachment{Name: file.Name, MediaType: file.Mimetype, Fetch: func(ctx context.Context, to io.Writer) error {
+		m.Files = append(m.Files, bots.Attachment{Name: file.Name, MediaType: file.Mimetype, Size: file.Size, Fetch: func(ctx context.Context, to io.Writer) error {
 			return a.api.GetFileContext(ctx, file.URLPrivateDownload, to) // which sends the token only to Slack
 		}})
 	}

@@ -65,8 +65,8 @@ func (a *app) message(ctx context.Context, from *models.Message, in bots.Inbox) 
 }
 
 func (a *app) files(m *models.Message) (files []bots.Attachment) {
-	add := func(id, name, mediaType string) {
-		files = append(files, bots.Attachment{Name: name, MediaType: mediaType, Fetch: func(ctx context.Context, to io.Writer) error {
+	add := func(id, name, mediaType string, size int64) {
+		files = append(files, bots.Attachment{Name: name, MediaType: mediaType, Size: size, Fetch: func(ctx context.Context, to io.Writer) error {
 			file, err := a.api.GetFile(ctx, &bot.GetFileParams{FileID: id})
 			if err != nil {
 				return err
@@ -76,15 +76,16 @@ func (a *app) files(m *models.Message) (files []bots.Attachment) {
 	}
 	switch {
 	case m.Document != nil:
-		add(m.Document.FileID, m.Document.FileName, m.Document.MimeType)
+		add(m.Document.FileID, m.Document.FileName, m.Document.MimeType, m.Document.FileSize)
 	case len(m.Photo) > 0:
-		add(m.Photo[len(m.Photo)-1].FileID, "photo.jpg", "image/jpeg") // the largest of its sizes
+		largest := m.Photo[len(m.Photo)-1]
+		add(largest.FileID, "photo.jpg", "image/jpeg", int64(largest.FileSize))
 	case m.Voice != nil:
-		add(m.Voice.FileID, "voice.ogg", m.Voice.MimeType)
+		add(m.Voice.FileID, "voice.ogg", m.Voice.MimeType, m.Voice.FileSize)
 	case m.Audio != nil:
-		add(m.Audio.FileID, m.Audio.FileName, m.Audio.MimeType)
+		add(m.Audio.FileID, m.Audio.FileName, m.Audio.MimeType, m.Audio.FileSize)
 	case m.Video != nil:
-		add(m.Video.FileID, m.Video.FileName, m.Video.MimeType)
+		add(m.Video.FileID, m.Video.FileName, m.Video.MimeType, m.Video.FileSize)
 	}
 	return files
 }
