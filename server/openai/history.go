@@ -33,7 +33,7 @@ func readHistory(user string, messages []message) (*history, error) {
 			if len(said) == 0 { // providers refuse a history that starts so
 				instructions = append(instructions, "You greeted the user with: "+m.Content.text)
 			} else if m.Content.text != "" || m.ToolCalls != nil {
-				said = appendAnswer(said, m)
+				said = append(said, m)
 			}
 		case "user", "tool":
 			said = append(said, m)
@@ -41,6 +41,7 @@ func readHistory(user string, messages []message) (*history, error) {
 			return nil, fault.New(fault.Invalid, "messages[%d].role must be system, developer, user, assistant or tool", i)
 		}
 	}
+	said = joinAnswers(said)
 	split := lastOtherThanUser(said) + 1
 	if split == len(said) {
 		return nil, fault.New(fault.Invalid, "messages must end with one whose role is user")
@@ -67,21 +68,43 @@ func lastOtherThanUser(said []*message) int {
 	return at
 }
 
-// appendAnswer joins an answer to the one that it continues: one straight before it, or one that stopped for
-// an approval. The notice and the word that answered it were never the model's to see.
-func appendAnswer(said []*message, m *message) []*message {
-	at := lastOtherThanUser(said)
-	if at < 0 || said[at].Role != "assistant" || said[at].ToolCalls != nil {
-		return append(said, m)
+// joinAnswers makes one message of an answer and those that continue it. It reuses the list.
+func joinAnswers(said []*message) []*message {
+	joined := said[:0]
+	for i := 0; i < len(said); i++ {
+		var texts []string
+		for next := continuation(said, i); next > 0; i, next = next, continuation(said, next) {
+			before, _, _ := cutNotice(said[i].Content.text)
+			texts = append(texts, before)
+		}
+		m := said[i]
+		if texts != nil {
+			m = new(*m)
+			m.Content.text = join(append(texts, m.Content.text)...)
+			m.seal()
+		}
+		joined = append(joined, m)
 	}
-	before, _, noticed := cutNotice(said[at].Content.text)
-	if at == len(said)-1 || noticed && wordOf(said[len(said)-1]) != "" {
-		joined := *m
-		joined.Content.text = join(before, m.Content.text)
-		joined.seal()
-		return append(said[:at], &joined)
+	return joined
+}
+
+// continuation returns the place of the answer that continues said[at], or 0. That is one straight after it, or
+// one after an approval, whose notice and the word that answered it were never the model's to see.
+func continuation(said []*message, at int) int {
+	if said[at].Role != "assistant" || said[at].ToolCalls != nil {
+		return 0
 	}
-	return append(said, m)
+	next := at + 1
+	for next < len(said) && said[next].Role == "user" {
+		next++
+	}
+	if next == len(said) || said[next].Role != "assistant" {
+		return 0
+	}
+	if _, _, noticed := cutNotice(said[at].Content.text); next == at+1 || noticed && wordOf(said[next-1]) != "" {
+		return next
+	}
+	return 0
 }
 
 // join makes paragraphs of the texts that are not empty.

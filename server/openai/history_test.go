@@ -3,6 +3,7 @@ package openai_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -110,6 +111,17 @@ func TestAChangedHistoryIsWhatTheModelSees(t *testing.T) {
 		casttest.Equal(t, c.name, w.saw(), c.want)
 		casttest.Equal(t, c.name+": in the first session", sessionOf(a, got) == sessionOf(a, first), c.same)
 	}
+}
+
+func TestAnAnswerInManyPiecesIsJoinedOnce(t *testing.T) {
+	var w witness
+	a := casttest.Start(t, casttest.Options{Script: w.script})
+	const pieces, piece = 4000, "twenty bytes of text"
+	chat := slices.Concat([]message{user("q1")}, slices.Repeat([]message{assistant(piece)}, pieces), []message{user("q2")})
+	if each := casttest.Allocated(func() { ask(a.Client, false, chat...) }) / pieces; each > 16<<10 {
+		t.Errorf("%d bytes were allocated for each piece", each)
+	}
+	casttest.Equal(t, "pieces seen", strings.Count(w.saw(), piece), pieces)
 }
 
 func TestRegeneratingKeepsToolResultsAndFiles(t *testing.T) {
