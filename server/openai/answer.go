@@ -8,7 +8,6 @@ import (
 	"github.com/labstack/echo/v5"
 
 	"github.com/cast-runtime/cast/engine"
-	"github.com/cast-runtime/cast/internal/chat"
 	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/internal/web"
 	"github.com/cast-runtime/cast/memory"
@@ -79,9 +78,10 @@ func (a *answer) end(run memory.Run) (closing, finish string, _ error) {
 }
 
 func (a *answer) usage(run memory.Run) *usage {
-	var spent chat.Usage
-	for i := len(a.from.Entries); i < len(run.Entries); i++ {
-		spent.Add(run.Entries[i].Usage)
+	run.Entries = run.Entries[len(a.from.Entries):]
+	spent := run.Usage()
+	if spent.Unpriced {
+		spent.Cost = 0 // a part must not pass for the whole
 	}
 	u := &usage{PromptTokens: spent.InputTokens, CompletionTokens: spent.OutputTokens, TotalTokens: spent.InputTokens + spent.OutputTokens, Cost: spent.Cost}
 	u.Prompt.CachedTokens, u.Completion.ReasoningTokens = spent.CacheReadTokens, spent.ReasoningTokens

@@ -111,6 +111,23 @@ func TestAnAnswerHasItsTextThinkingAndUsage(t *testing.T) {
 	})
 }
 
+func TestUsageHasSubAgentsAndOnlyAWholeCost(t *testing.T) {
+	a := casttest.Start(t, casttest.Options{Config: "agents: {scout: {description: Looks.}}\n", Script: func(r *fakemodel.Request) fakemodel.Reply {
+		reply := fakemodel.Reply{Text: "Done."}
+		if task, delegates := strings.CutPrefix(r.LastUser(), "scout "); delegates && r.Results() == nil {
+			reply = fakemodel.Use("scout", `{"task":"`+task+`"}`)
+		}
+		if reply.Usage = (fakemodel.Usage{Input: 10, Output: 2}); r.LastUser() != "unpriced" {
+			reply.Usage.Cost = 0.25
+		}
+		return reply
+	}})
+	for task, want := range map[string]string{"priced": "[36,0.75]", "unpriced": "[36]"} {
+		answer := a.Must(200, http.MethodPost, "/v1/chat/completions", request{Messages: []message{user("scout " + task)}})
+		casttest.Equal(t, task, answer.Get("usage.[total_tokens,cost]").Raw, want)
+	}
+}
+
 func TestTheAgentIsTheOneModel(t *testing.T) {
 	a := casttest.Start(t, casttest.Options{})
 	list, err := clientOf(a.Client).ListModels(t.Context())
