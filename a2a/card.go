@@ -2,11 +2,14 @@ package a2a
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"net/http"
 
 	"github.com/labstack/echo/v5"
 
 	"github.com/cast-runtime/cast/agent"
+	"github.com/cast-runtime/cast/internal/version"
 	"github.com/cast-runtime/cast/internal/web"
 )
 
@@ -15,8 +18,8 @@ type object = map[string]any
 // serveCard answers with the fields of both generations, since a client does not say which it reads.
 func (d *Door) serveCard(c *echo.Context) error {
 	definition, base := d.Engine.Definition(), web.BaseURL(c.Request(), d.PublicURL)
-	// A cache must ask again each time, so that an edit or an upgrade shows at once.
-	tag := `"` + definition.Revision + `"`
+	// A cache must ask again each time, so that an edit, an upgrade or a new address shows at once.
+	tag := fmt.Sprintf(`"%.12x"`, sha256.Sum256([]byte(definition.Revision+" "+version.String()+" "+base)))
 	c.Response().Header().Set("Cache-Control", "max-age=0, must-revalidate")
 	c.Response().Header().Set("ETag", tag)
 	if c.Request().Header.Get("If-None-Match") == tag {

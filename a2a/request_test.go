@@ -204,9 +204,16 @@ func TestCard(t *testing.T) {
 	agent := reader(t, nil)
 	card := agent.As("").Must(200, "GET", "/.well-known/agent-card.json", nil, "X-Forwarded-Proto", "https")
 	ct.Equal(t, "url", card.Get("url").Str, strings.Replace(agent.URL, "http", "https", 1)+"/")
-	agent.As("").Must(304, "GET", "/.well-known/agent.json", nil, "If-None-Match", card.Header.Get("ETag"))
+	agent.As("").Must(304, "GET", "/.well-known/agent.json", nil, "If-None-Match", card.Header.Get("ETag"), "X-Forwarded-Proto", "https")
 
-	agent = reader(t, map[string]string{"CAST_PUBLIC_URL": "https://example.com/support/"})
-	card = agent.Must(200, "GET", "/.well-known/agent.json", nil)
+	agent.Env["CAST_PUBLIC_URL"] = "https://example.com/support/"
+	agent.Restart()
+	card = agent.Must(200, "GET", "/.well-known/agent.json", nil, "If-None-Match", card.Header.Get("ETag"))
 	ct.Equal(t, "REST url", card.Get("supportedInterfaces.2.url").Str, "https://example.com/support/a2a")
+}
+
+func TestAQuestionShowsWhatWouldReorderItsText(t *testing.T) {
+	agent := ct.Start(t, ct.Options{Config: "tools: {builtin: [write]}\nharness: {permissions: {write: ask}}", Script: ct.Obedient})
+	task := agent.Say("write {\"path\":\"a\u202etxt.sh\",\"content\":\"\"}")
+	ct.Contains(t, "the question", task.Status, `"a\u202etxt.sh"`)
 }

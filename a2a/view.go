@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cast-runtime/cast/internal/jsonx"
+	"github.com/cast-runtime/cast/internal/termtext"
 	"github.com/cast-runtime/cast/memory"
 )
 
@@ -106,9 +107,9 @@ func question(approvals []memory.Approval) []memory.Part {
 	)
 	for _, a := range approvals {
 		all = append(all, pending{a.ID, a.Call.Name, a.Call.Arguments, a.Reason, a.Child.Agent, a.Child.Branch})
-		fmt.Fprintf(&text, "Approval needed: %s %s\n", a.Call.Name, a.Call.Arguments)
+		fmt.Fprintf(&text, "Approval needed: %s %s\n", a.Call.Name, termtext.JSON(a.Call.Arguments))
 		if a.Reason != "" {
-			fmt.Fprintf(&text, "(%s)\n", a.Reason)
+			fmt.Fprintf(&text, "(%s)\n", termtext.Line(a.Reason))
 		}
 	}
 	text.WriteString(`Send "approve" or "deny" to this task, or use /admin/approvals. Approving takes the approve scope.`)

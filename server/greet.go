@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/cast-runtime/cast/internal/termtext"
 	"github.com/cast-runtime/cast/internal/version"
 	"github.com/cast-runtime/cast/server/console"
 )
@@ -31,7 +32,7 @@ func (s *Server) greet(w io.Writer, listening net.Addr) {
 
 Or open the console at %s and sign in with ADMIN_TOKEN.
 
-`, agent.Config.Name, config.LocalURL(), agent.Config.Brain.Model,
+`, termtext.Line(agent.Config.Name), config.LocalURL(), termtext.Line(agent.Config.Brain.Model),
 		s.howToRead("AUTH_TOKEN", config.AuthToken, authTokenFile),
 		s.howToRead("ADMIN_TOKEN", config.AdminToken, adminTokenFile),
 		config.LocalURL(), config.LocalURL()+console.Path)

@@ -10,6 +10,7 @@ import (
 	"github.com/cast-runtime/cast/engine"
 	"github.com/cast-runtime/cast/internal/access"
 	"github.com/cast-runtime/cast/internal/fault"
+	"github.com/cast-runtime/cast/internal/termtext"
 	"github.com/cast-runtime/cast/memory"
 )
 
@@ -27,9 +28,9 @@ func notice(run memory.Run) string {
 		// On one indented line the arguments are shown as they are, whatever Markdown they hold.
 		arguments := a.Call.Arguments.Clone()
 		_ = arguments.Compact() // they have been parsed
-		fmt.Fprintf(&text, "    %s %s\n", a.Call.Name, arguments)
+		fmt.Fprintf(&text, "    %s %s\n", a.Call.Name, termtext.JSON(arguments))
 		if a.Reason != "" {
-			fmt.Fprintf(&text, "    (%s)\n", a.Reason)
+			fmt.Fprintf(&text, "    (%s)\n", termtext.Line(a.Reason))
 		}
 	}
 	fmt.Fprintf(&text, "\n%s%s, step %d)", noticeClosing, run.ID, len(run.Entries))

@@ -73,3 +73,9 @@ func TestAChatTokenCannotApprove(t *testing.T) {
 	casttest.Equal(t, "the run that waited", a.Task(first.run).State, "canceled")
 	casttest.Equal(t, "session", sessionOf(a, last), sessionOf(a, first))
 }
+
+func TestANoticeShowsWhatWouldReorderItsText(t *testing.T) {
+	a := casttest.Start(t, casttest.Options{Config: "tools: {builtin: [write]}\nharness: {permissions: {write: ask}}\n", Script: casttest.Obedient})
+	notice := ask(a.Client, false, user("write {\"path\":\"a\u202etxt.sh\",\"content\":\"\"}")).text
+	casttest.Contains(t, "the notice", notice, `"a\u202etxt.sh"`)
+}
