@@ -72,27 +72,29 @@ func refOf(data []byte) string {
 	return command.Ref
 }
 
+// obey refuses nothing that ends a run, even when the socket is full, since that is what makes room.
 func (s *socket) obey(ctx context.Context, c *event.Command) (err error) {
-	if c.Type == "auth" { // a proxy may have put a token in the handshake
-		return nil
-	}
-	if len(s.tasks) == maxTasks {
-		return fault.New(fault.Busy, "a socket can follow %d runs at once: wait for one to end, or open another socket", maxTasks)
-	}
 	var t *teller
-	switch ref, run := c.Ref, c.Run; c.Type {
-	case "query":
-		t, err = s.door.query(ctx, &c.Query, c.Key, c.After)
-	case "follow":
-		t, err = s.door.follow(ctx, run, c.After)
-	case "cancel":
-		s.start(func() { s.finish(ref, s.door.cancel(ctx, run)) })
-	case "decide":
+	ref, run, full := c.Ref, c.Run, len(s.tasks) == maxTasks
+	cancel := func() { s.finish(ref, s.door.cancel(ctx, run)) }
+	switch {
+	case c.Type == "auth": // a proxy may have put a token in the handshake
+	case c.Type == "decide":
 		s.finish(ref, s.door.decide(ctx, c.Approval, c.Verdict))
+	case c.Type == "cancel" && full:
+		cancel()
+	case c.Type == "cancel":
+		s.start(cancel)
+	case full:
+		err = fault.New(fault.Busy, "a socket can follow %d runs at once: wait for one to end, or open another socket", maxTasks)
+	case c.Type == "query":
+		t, err = s.door.query(ctx, &c.Query, c.Key, c.After)
+	case c.Type == "follow":
+		t, err = s.door.follow(ctx, run, c.After)
 	default:
 		err = fault.New(fault.Invalid, "a command's type is query, follow, cancel or decide")
 	}
-	if ref := c.Ref; t != nil && err == nil {
+	if t != nil && err == nil {
 		s.start(func() { s.tell(ctx, ref, t) })
 	}
 	return err

@@ -143,6 +143,21 @@ func TestABadCommandLeavesTheSocketOpen(t *testing.T) {
 	casttest.Equal(t, "answer", s.until("result").text(), "Hello.")
 }
 
+func TestAFullSocketCanStillEndItsRuns(t *testing.T) {
+	a := casttest.Start(t, casttest.Options{Config: asking, Script: casttest.Obedient})
+	for _, command := range []string{"decide", "cancel"} {
+		s := connect(a.Admin)
+		s.send(object{"type": "query", "prompt": writeCall})
+		asked := s.until("approval")
+		for range 256 {
+			s.send(object{"type": "follow", "run": asked.run()})
+		}
+		casttest.Equal(t, "the 257th", s.until("error").last().Get("status").Int(), 429)
+		s.send(object{"type": command, "run": asked.run(), "approval": asked.last().Get("approval").Str, "approved": false})
+		casttest.Lacks(t, command, s.until("ok").types(), "error")
+	}
+}
+
 func TestWhoMayOpenASocket(t *testing.T) {
 	a := casttest.Start(t, casttest.Options{Env: map[string]string{"CAST_PUBLIC_URL": "https://agent.example"}})
 	for origin, want := range map[string]int{"https://agent.example": 101, a.URL: 101, "https://other.example": 403, "http://127.0.0.1:1": 403, "null": 403} {

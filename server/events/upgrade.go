@@ -75,7 +75,7 @@ func (d *Door) serveSocket(c *echo.Context) error {
 		return fault.New(fault.Forbidden, "only a page of this server's own origin, or of CAST_PUBLIC_URL, may open a socket")
 	}
 	// Only a handshake that has shown no token, good or bad, may send one later.
-	known, tried := access.From(r.Context()).Name != "", strings.HasPrefix(r.Header.Get("Authorization"), "Bearer ")
+	known, tried := access.From(r.Context()).Name != "", web.Bearer(r) != ""
 	if known || tried || !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
 		if err := web.Authorize(r.Context(), d.Scope); err != nil {
 			return err
