@@ -129,10 +129,7 @@ func (d *Door) file(mediaType, name string, write func(io.Writer) error) *downlo
 		w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
 		if err := write(w); err != nil {
 			web.Disclose(d.Log, r, err)
-			// The status may have gone out, so only a broken connection can say that the file is not whole.
-			if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
-				_ = conn.Close()
-			}
+			panic(http.ErrAbortHandler) // the status may have gone out, and the file must not look whole
 		}
 	}}
 }

@@ -69,7 +69,8 @@ func (s *Server) router() http.Handler {
 	return router
 }
 
-// observe measures and logs a request, and turns its error or panic into a response.
+// observe measures and logs a request, and turns its error or panic into a response. If the response has begun,
+// it breaks the connection, which is the only way left to say that the answer is not whole.
 func (s *Server) observe(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c *echo.Context) (err error) {
 		r, route := c.Request(), c.Path()
@@ -82,8 +83,9 @@ func (s *Server) observe(next echo.HandlerFunc) echo.HandlerFunc {
 		setContext(ctx, c)
 		defer func() {
 			if p := recover(); p != nil {
-				err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+				err = panicked(p)
 			}
+			broken := err != nil && begun(c)
 			if err != nil {
 				s.writeProblem(c, err)
 				err = nil
@@ -92,12 +94,27 @@ func (s *Server) observe(next echo.HandlerFunc) echo.HandlerFunc {
 			span.End(status)
 			s.log.LogAttrs(ctx, slog.LevelDebug, "request",
 				slog.String("method", r.Method), slog.String("path", r.URL.Path), slog.Int("status", status))
+			if broken {
+				panic(http.ErrAbortHandler)
+			}
 		}()
 		if err := s.refusal(r.Method, route); err != nil {
 			return err
 		}
 		return next(c)
 	}
+}
+
+func panicked(value any) error {
+	if err, ok := value.(error); ok && errors.Is(err, http.ErrAbortHandler) { // a handler's way of giving up, and no bug
+		return err
+	}
+	return fmt.Errorf("panic: %v\n%s", value, debug.Stack())
+}
+
+func begun(c *echo.Context) bool {
+	response, _ := echo.UnwrapResponse(c.Response())
+	return response != nil && response.Committed
 }
 
 // setContext is not inlined, since a copy of the request would then stay on the stack of every open stream.
@@ -133,7 +150,7 @@ func (s *Server) writeProblem(c *echo.Context, err error) {
 	} else if errors.Is(err, echo.ErrMethodNotAllowed) && c.Request().URL.Path == "/" {
 		p.Detail = "POST an A2A message here; the agent's card is at /.well-known/agent-card.json"
 	}
-	if response, _ := echo.UnwrapResponse(c.Response()); response != nil && response.Committed {
+	if begun(c) {
 		return
 	}
 	if p.Title = cmp.Or(http.StatusText(p.Status), "Error"); p.Status == http.StatusUnauthorized {
