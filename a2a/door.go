@@ -6,7 +6,6 @@
 package a2a
 
 import (
-	"bytes"
 	"context"
 	"log/slog"
 	"net/http"
@@ -58,18 +57,12 @@ func (d *Door) perform(c *echo.Context, op operation, dialect dialect, params js
 	return op(d, &call{r.Context(), r, access.From(r.Context()), dialect, params})
 }
 
-// readBody drops the byte order mark with which Windows saves a file.
-func readBody(r *http.Request) ([]byte, error) {
-	body, err := web.ReadBody(r)
-	return bytes.TrimPrefix(body, []byte("\ufeff")), err
-}
-
-// decode reads the parameters, of which there may be none.
-func (c *call) decode(into any) error {
-	if len(c.params) == 0 || c.params.Kind() == 'n' {
+// decode reads parameters, of which there may be none.
+func decode(params jsonx.Raw, into any) error {
+	if firstGiven(params) == nil {
 		return nil
 	}
-	if err := jsonx.UnmarshalLoose(c.params, into); err != nil {
+	if err := jsonx.UnmarshalLoose(params, into); err != nil {
 		if jsonx.IsSyntax(err) {
 			return parseError.because("%s", jsonx.Explain(err))
 		}

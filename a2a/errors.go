@@ -68,6 +68,7 @@ func (d *Door) refusalOf(r *http.Request, err error) *refusal {
 		fault.Unauthenticated: forbidden,
 		fault.Forbidden:       forbidden,
 		fault.Conflict:        unsupportedOperation,
+		fault.Stale:           unsupportedOperation,
 		fault.TooLarge:        tooLarge,
 		fault.Busy:            busy,
 		fault.Unavailable:     unavailable,

@@ -89,7 +89,7 @@ func (d *Door) serveRPC(c *echo.Context) error {
 
 // read takes the body as JSON whatever its Content-Type, because curl calls it a form.
 func (r *rpcRequest) read(from *http.Request) (_ operation, params jsonx.Raw, _ error) {
-	body, err := readBody(from)
+	body, err := web.ReadBody(from)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -40,7 +40,7 @@ type pushParams struct {
 // readPush returns the task that the parameters name, and the config or its id.
 func (d *Door) readPush(c *call) (*engine.Run, *pushConfig, error) {
 	var p pushParams
-	if err := c.decode(&p); err != nil {
+	if err := decode(c.params, &p); err != nil {
 		return nil, nil, err
 	}
 	task, config := p.TaskID, &p.pushConfig

@@ -2,7 +2,6 @@ package a2a
 
 import (
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/labstack/echo/v5"
@@ -71,12 +70,12 @@ func (d *Door) serveREST(c *echo.Context, op operation) error {
 
 // restParams gathers the body, the query and the path into the parameters that JSON-RPC would have.
 func restParams(c *echo.Context) (jsonx.Raw, error) {
-	body, err := readBody(c.Request())
+	body, err := web.ReadBody(c.Request())
 	if err != nil || strings.HasPrefix(c.Request().URL.Path, restPath+"/message:") {
 		return body, err
 	}
 	var params map[string]any
-	if err := (&call{params: body}).decode(&params); err != nil {
+	if err := decode(body, &params); err != nil {
 		return nil, err
 	}
 	if params == nil {
@@ -85,22 +84,13 @@ func restParams(c *echo.Context) (jsonx.Raw, error) {
 	for name, values := range c.QueryParams() {
 		params[name] = values[0]
 	}
-	task, _, _ := strings.Cut(pathValue(c, "task"), ":")
+	task, _, _ := strings.Cut(web.PathValue(c, "task"), ":")
 	if !strings.Contains(c.Path(), "pushNotificationConfigs") {
 		params["id"] = task
 	} else if params["taskId"] = task; c.Param("config") != "" {
-		params["id"] = pathValue(c, "config")
+		params["id"] = web.PathValue(c, "config")
 	}
 	return jsonx.Marshal(params)
-}
-
-// pathValue undoes the escapes that the router leaves when a path has an unusual one, such as %2F.
-func pathValue(c *echo.Context, name string) string {
-	value := c.Param(name)
-	if c.Request().URL.RawPath != "" {
-		value, _ = url.PathUnescape(value) // the server has already refused a malformed escape
-	}
-	return value
 }
 
 // rest frames results as they are, and errors as google.rpc.Status.

@@ -53,7 +53,7 @@ func (id *identifier) UnmarshalJSON(data []byte) error {
 
 func (d *Door) send(c *call) (any, error) {
 	var p sendParams
-	if err := c.decode(&p); err != nil {
+	if err := decode(c.params, &p); err != nil {
 		return nil, err
 	}
 	r, run, err := d.accept(c, &p)
@@ -73,7 +73,7 @@ func (d *Door) send(c *call) (any, error) {
 
 func (d *Door) sendStreaming(c *call) (any, error) {
 	var p sendParams
-	if err := c.decode(&p); err != nil {
+	if err := decode(c.params, &p); err != nil {
 		return nil, err
 	}
 	r, run, err := d.accept(c, &p)
@@ -121,7 +121,7 @@ func (c *call) readRequest(p *sendParams) (engine.Request, error) {
 			`the parameters need a message such as {"message": {"role": %q, "parts": [{"text": "Hello"}]}}`, c.dialect.enum(rolePrefix, "user"))
 	}
 	var own hints
-	if err := (&call{params: m.Metadata}).decode(&own); err != nil {
+	if err := decode(m.Metadata, &own); err != nil {
 		return engine.Request{}, invalidParams.because("the message's metadata must be an object, in which sessionId and userId are strings")
 	}
 	parts, err := readParts(m.Parts)

@@ -22,7 +22,7 @@ type taskParams struct {
 }
 
 func (c *call) readTask() (p taskParams, err error) {
-	if err = c.decode(&p); err == nil && p.ID == "" {
+	if err = decode(c.params, &p); err == nil && p.ID == "" {
 		err = invalidParams.because(`the parameters need the task's "id"`)
 	}
 	return p, err
@@ -97,7 +97,7 @@ var taskStates = []memory.State{
 
 func (d *Door) listTasks(c *call) (any, error) {
 	p := listParams{PageSize: new(count(defaultPageSize))}
-	if err := c.decode(&p); err != nil {
+	if err := decode(c.params, &p); err != nil {
 		return nil, err
 	}
 	state := memory.State(plainEnum(statePrefix, p.Status))

@@ -17,10 +17,10 @@ func versionIn(member string) option {
 	return func(op *huma.Operation) { op.Metadata["version"] = member }
 }
 
-// plainJSON takes a body for JSON whatever its Content-Type, since `curl -d` calls it a form. No body
+// plainJSON takes a trimmed body for JSON whatever its Content-Type, since `curl -d` calls it a form. No body
 // is an empty object.
 func plainJSON(body []byte) ([]byte, error) {
-	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); len(body) == 0 {
+	if len(body) == 0 {
 		body = []byte("{}")
 	}
 	if err := jsonx.Unmarshal(body, new(jsonx.Span)); err != nil {

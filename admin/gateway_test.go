@@ -67,7 +67,9 @@ func TestGatewayCallsAsTheModelWould(t *testing.T) {
 	a.Admin.Must(422, "POST", callPath("get_issue_0"), `{"arguments":[]}`)
 	a.Admin.Must(403, "POST", callPath("list_issue_0"), nil)
 	a.Admin.Must(404, "POST", callPath("nothing"), nil)
-	ct.Contains(t, "a broken server", a.Admin.Must(503, "POST", "/admin/gateway/actions/mcp:broken:x/call", nil).Body, "no-such-program")
+	broken := a.Admin.Must(503, "POST", "/admin/gateway/actions/mcp:broken:x/call", nil)
+	ct.Contains(t, "a broken server", broken.Body, "no-such-program")
+	ct.Equal(t, "when to try again", broken.Header.Get("Retry-After"), "1")
 	ct.Equal(t, "calls that arrived", shop.Calls.Load(), 1)
 
 	shop.AddTool(&mcp.Tool{Name: "leak/it", InputSchema: ct.Object{"type": "object"}}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {

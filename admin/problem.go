@@ -42,10 +42,14 @@ func (p *problem) Error() string             { return p.Detail }
 func (p *problem) GetStatus() int            { return p.Status }
 func (p *problem) ContentType(string) string { return problemType }
 
+// GetHeaders is for a problem that huma writes.
+func (p *problem) GetHeaders() http.Header {
+	header := http.Header{}
+	web.Advise(header, p.Status)
+	return header
+}
+
 func (p *problem) write(w http.ResponseWriter) {
-	if p.Status == http.StatusUnauthorized {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	}
 	_ = web.WriteJSON(w, p.Status, problemType, p) // a problem always encodes
 }
 

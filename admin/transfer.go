@@ -60,7 +60,7 @@ func (d *Door) importSession(ctx context.Context, in *struct {
 // decodeExport stands in for huma, which would hold the body three times over and keep an error for each wrong
 // value. [memory.Replay] checks what the types do not.
 func decodeExport(body []byte) (sessionExport, error) {
-	body, err := plainJSON(body)
+	body, err := plainJSON(web.Trim(body))
 	if err == nil {
 		err = checkImportFits(body)
 	}

@@ -153,10 +153,7 @@ func (s *Server) writeProblem(c *echo.Context, err error) {
 	if begun(c) {
 		return
 	}
-	if p.Title = cmp.Or(http.StatusText(p.Status), "Error"); p.Status == http.StatusUnauthorized {
-		header := c.Response().Header()
-		header.Set("WWW-Authenticate", cmp.Or(header.Get("WWW-Authenticate"), "Bearer")) // a door may have more to say
-	}
+	p.Title = cmp.Or(http.StatusText(p.Status), "Error")
 	_ = web.WriteJSON(c.Response(), p.Status, "application/problem+json", p) // a problem always encodes
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -31,15 +32,18 @@ const MaxBody = 32 << 20
 // ReadBody is [ReadJSON] with a buffer of its own.
 func ReadBody(r *http.Request) ([]byte, error) { return ReadJSON(new(bytes.Buffer), r) }
 
-// ReadJSON returns a body that is safe to decode, also once a door has trimmed its byte order mark and spaces.
-// It is good until the buffer is used again.
+// ReadJSON returns a body that is trimmed, and safe to decode. It is good until the buffer is used again.
 func ReadJSON(buffer *bytes.Buffer, r *http.Request) ([]byte, error) {
 	body, err := readInto(buffer, r, MaxBody)
-	if err := jsonx.Bounded(bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))); err != nil {
+	body = Trim(body)
+	if err := jsonx.Bounded(body); err != nil {
 		return nil, fault.New(fault.TooLarge, "the request has %v", err)
 	}
 	return body, err
 }
+
+// Trim drops the spaces around JSON, and the byte order mark with which Windows saves a file.
+func Trim(body []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))) }
 
 // ReadUpTo returns a body of any kind. One that says it is too large is refused unread.
 func ReadUpTo(r *http.Request, limit int64) ([]byte, error) {
@@ -72,12 +76,30 @@ func WriteJSON(w http.ResponseWriter, status int, mediaType string, value any) e
 	header := w.Header()
 	header.Set("Content-Type", mediaType)
 	header.Set("Content-Length", strconv.Itoa(len(body)))
-	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
-		header.Set("Retry-After", "1")
-	}
+	Advise(header, status)
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // a client that has left is nobody's fault
 	return nil
+}
+
+// Advise sets the headers that tell a client what to do about a status.
+func Advise(header http.Header, status int) {
+	switch {
+	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable:
+		header.Set("Retry-After", "1")
+	case status == http.StatusUnauthorized && header.Get("WWW-Authenticate") == "": // a door may have more to say
+		header.Set("WWW-Authenticate", "Bearer")
+	}
+}
+
+// PathValue returns a parameter of the route, without the escapes that the router leaves when a path has an unusual
+// one, such as %2F.
+func PathValue(c *echo.Context, name string) string {
+	value := c.Param(name)
+	if c.Request().URL.RawPath != "" {
+		value, _ = url.PathUnescape(value) // the server has already refused a malformed escape
+	}
+	return value
 }
 
 // Status is the HTTP status for a kind of fault.

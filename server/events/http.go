@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"mime"
 	"net/http"
-	"net/url"
 	"path"
 	"slices"
 	"strconv"
@@ -41,7 +40,7 @@ func readJSON(r *http.Request, into any) error {
 	if err != nil {
 		return err
 	}
-	return decode(bytes.TrimPrefix(body, []byte("\ufeff")), into)
+	return decode(body, into)
 }
 
 func (d *Door) serveRun(c *echo.Context) error {
@@ -78,10 +77,7 @@ func addEvents(out *web.EventStream, events ...event.Event) {
 
 // serveSession tells a session's runs as they stand, and does not wait for those that are unfinished.
 func (d *Door) serveSession(c *echo.Context) error {
-	r, id := c.Request(), c.Param("id")
-	if r.URL.RawPath != "" { // only then does the router match on the escaped path
-		id, _ = url.PathUnescape(id)
-	}
+	r, id := c.Request(), web.PathValue(c, "id")
 	last, err := strconv.Atoi(c.QueryParamOr("last", "0"))
 	if err != nil || last < 0 {
 		return fault.New(fault.Invalid, "last must be a number of runs")

@@ -53,8 +53,5 @@ func (r *refusal) write(w http.ResponseWriter) error {
 	if r.ran {
 		w.Header().Set("X-Should-Retry", "false") // OpenAI's SDKs repeat a 409 or a 5xx without it
 	}
-	if r.status == http.StatusUnauthorized {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	}
 	return web.WriteJSON(w, r.status, jsonType, r.body())
 }

@@ -63,7 +63,7 @@ func (r *resent) read(caller string, from *http.Request) (*request, error) {
 	if err != nil {
 		return nil, err
 	}
-	in, err := r.decode(caller, bytes.TrimPrefix(body, []byte("\ufeff")))
+	in, err := r.decode(caller, body)
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "the request cannot be read: %s", jsonx.Explain(err))
 	}
