@@ -32,7 +32,7 @@ func init() { huma.ValidateStrictCasing = true }
 
 func newAPI(log *slog.Logger, conceal huma.Transformer) *api {
 	a := &api{log: log, mux: http.NewServeMux(), names: map[reflect.Type]string{}}
-	format := huma.Format{Marshal: writeJSON, Unmarshal: jsonx.UnmarshalBounded} // by readJSON
+	format := huma.Format{Marshal: writeJSON, Unmarshal: jsonx.UnmarshalBounded} // prepareJSON has bounded it
 	a.huma = huma.NewAPI(huma.Config{
 		OpenAPI:      a.newDocument(),
 		Formats:      map[string]huma.Format{jsonType: format, "json": format},
@@ -42,8 +42,6 @@ func newAPI(log *slog.Logger, conceal huma.Transformer) *api {
 	}, a)
 	return a
 }
-
-const jsonType = "application/json"
 
 func writeJSON(w io.Writer, value any) error {
 	data, err := jsonx.Marshal(value)

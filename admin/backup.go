@@ -11,10 +11,8 @@ import (
 
 func (d *Door) registerBackup(a *api) {
 	named[backup.Report](a, "RestoreReport")
-	route(a, access.Admin, "GET /admin/backup", "downloadBackup", "Download a backup of the whole agent", d.downloadBackup,
-		produces("application/gzip"))
-	route(a, access.Admin, "PUT /admin/backup", "restoreBackup", "Replace the whole agent with a backup", d.restoreBackup,
-		accepts("application/gzip"))
+	route(a, access.Admin, "GET /admin/backup", "downloadBackup", "Download a backup of the whole agent", d.downloadBackup, produces(archiveType))
+	route(a, access.Admin, "PUT /admin/backup", "restoreBackup", "Replace the whole agent with a backup", d.restoreBackup, accepts(archiveType))
 	route(a, access.Admin, "PUT /admin/freeze", "freeze", "Let the runs finish, and then serve only backups", d.freeze(true))
 	route(a, access.Admin, "DELETE /admin/freeze", "thaw", "Let a frozen agent work again", d.freeze(false))
 }
@@ -29,7 +27,7 @@ func (d *Door) downloadBackup(ctx context.Context, _ *nothing) (*download, error
 		return nil, err
 	}
 	name := "cast-backup-" + time.Now().UTC().Format("20060102-150405") + ".tar.gz"
-	return d.file("application/gzip", name, func(w io.Writer) error { return taken.Stream(ctx, w) }), nil
+	return d.file(archiveType, name, func(w io.Writer) error { return taken.Stream(ctx, w) }), nil
 }
 
 func (d *Door) restoreBackup(ctx context.Context, in *struct {

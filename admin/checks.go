@@ -9,8 +9,6 @@ import (
 	"github.com/cast-runtime/cast/internal/verdict"
 )
 
-const textType, junitType = "text/plain", "application/xml"
-
 func (d *Door) registerChecks(a *api) {
 	route(a, access.Admin, "POST /admin/checks", "runChecks", "Run the agent's scenarios, and replay real sessions", d.runChecks)
 	route(a, access.Admin, "POST /admin/checks/text", "runChecksAsText", "Run the checks, and report for a person",

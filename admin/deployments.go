@@ -126,7 +126,7 @@ func (d *Door) listDeploymentLogs(ctx context.Context, in *struct {
 
 func (d *Door) getConnection(ctx context.Context, in *struct {
 	ID string `path:"id"`
-	Upload
+	Exchange
 },
 ) (*answer[deployers.Connection], error) {
 	return reply(d.Deployments.Connection(ctx, in.ID, d.relayURL(in.request, in.ID)))

@@ -16,7 +16,14 @@ import (
 	"github.com/cast-runtime/cast/internal/version"
 )
 
-const problemType = "application/problem+json"
+const (
+	jsonType    = "application/json"
+	problemType = "application/problem+json"
+	textType    = "text/plain"
+	junitType   = "application/xml"
+	archiveType = "application/gzip"
+	rawType     = "application/octet-stream"
+)
 
 const otherDoors = "Chat follows other specifications, and takes a token with the chat scope: " +
 	"A2A at POST / and under /a2a, as /.well-known/agent-card.json describes; OpenAI's chat completions under /v1; and MCP at /mcp. " +

@@ -12,8 +12,6 @@ import (
 	"github.com/cast-runtime/cast/internal/jsonx"
 )
 
-const rawType = "application/octet-stream"
-
 func (d *Door) registerFiles(a *api) {
 	named[fileView](a, "DefinitionFile")
 	route(a, access.Read, "GET /admin/files", "listFiles", "List the definition's files", d.listFiles)

@@ -31,11 +31,6 @@ func (d *Door) registerGit(a *api) {
 	route(a, access.Admin, "POST /admin/git/switch", "gitSwitch", "Make another branch live", d.gitSwitch)
 }
 
-// byName is the input of an operation that takes only the name in its path.
-type byName struct {
-	Name string `path:"name"`
-}
-
 func (d *Door) gitInit(ctx context.Context, _ *nothing) (*answer[git.Status], error) {
 	if err := d.Control.GitInit(ctx); err != nil {
 		return nil, err

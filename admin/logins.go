@@ -27,10 +27,10 @@ func (d *Door) registerLogins(a *api) {
 
 type byServer struct {
 	Server string `path:"server"`
-	Upload
+	Exchange
 }
 
-func (d *Door) listLogins(ctx context.Context, in *struct{ Upload }) (*answer[page[oauth.Status]], error) {
+func (d *Door) listLogins(ctx context.Context, in *struct{ Exchange }) (*answer[page[oauth.Status]], error) {
 	if _, err := d.Engine.Servers(ctx); err != nil { // a server has to be tried before it can ask for a login
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (d *Door) listLogins(ctx context.Context, in *struct{ Upload }) (*answer[pa
 		}
 		if caller := access.From(ctx); status.State == oauth.Needed && status.Link == "" && caller.Can(access.Admin) {
 			if status.Link, err = login.Begin(ctx, caller.Name, server, d.callback(in.request)); err != nil {
-				status.Error = fault.Of(err).Message
+				status.Error = web.Disclose(d.Log, in.request, err).Message
 			}
 		}
 		all = append(all, status)
@@ -103,7 +103,7 @@ func (d *Door) finishLogin(c *echo.Context) error {
 	c.Response().Header().Set("Cache-Control", "no-store")
 	server, err := d.Engine.MCP.Logins().Finish(c.Request().Context(), c.Request().URL.Query())
 	if err != nil {
-		return c.String(http.StatusBadRequest, "Cast: "+fault.Of(err).Message+"\n")
+		return c.String(http.StatusBadRequest, "Cast: "+web.Disclose(d.Log, c.Request(), err).Message+"\n")
 	}
 	return c.String(http.StatusOK, "Cast is logged in to "+server+". You can close this page.\n")
 }

@@ -9,8 +9,6 @@ import (
 	"github.com/cast-runtime/cast/internal/access"
 )
 
-const archiveType = "application/gzip"
-
 func (d *Door) registerReleases(a *api) {
 	deploy := orScope(access.Deploy)
 	route(a, access.Read, "GET /admin/releases", "listReleases", "List the releases, highest first", d.listReleases, deploy)

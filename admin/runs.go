@@ -18,8 +18,7 @@ import (
 func (d *Door) registerRuns(a *api) {
 	route(a, access.Read, "GET /admin/runs", "listRuns", "List runs, the latest changed first", d.listRuns)
 	route(a, access.Read, "GET /admin/runs/{id}", "getRun", "Read a run with its timeline and files", d.getRun)
-	route(a, access.Read, "GET /admin/runs/{id}/files/{hash}", "getRunFile", "Download a file of a run", d.getRunFile,
-		produces("application/octet-stream"))
+	route(a, access.Read, "GET /admin/runs/{id}/files/{hash}", "getRunFile", "Download a file of a run", d.getRunFile, produces(rawType))
 }
 
 // Run is a run as a list shows it.
@@ -144,7 +143,7 @@ func (d *Door) getRunFile(ctx context.Context, in *struct {
 	for _, file := range r.Snapshot().Files() {
 		if file.Hash == in.Hash {
 			data, err := d.Engine.Journal.FileData(ctx, r.ID, *file)
-			return d.file("application/octet-stream", path.Base(cmp.Or(file.Name, "file")), func(w io.Writer) error {
+			return d.file(rawType, path.Base(cmp.Or(file.Name, "file")), func(w io.Writer) error {
 				_, err := w.Write(data)
 				return err
 			}), err

@@ -17,7 +17,7 @@ func (d *Door) registerSecrets(a *api) {
 	named[secrets.Info](a, "Secret")
 	route(a, access.Read, "GET /admin/secrets", "listSecrets", "List the secrets' names", d.listSecrets)
 	route(a, access.Admin, "PUT /admin/secrets/{name}", "putSecret", `Store a secret: the body is its value, or {"value": "…"}`,
-		d.putSecret, accepts("text/plain"))
+		d.putSecret, accepts(textType))
 	route(a, access.Admin, "DELETE /admin/secrets/{name}", "deleteSecret", "Delete a secret", d.deleteSecret)
 }
 
@@ -55,10 +55,7 @@ func secretValue(body []byte, mediaType string) (string, error) {
 	return string(body), nil
 }
 
-func (d *Door) deleteSecret(ctx context.Context, in *struct {
-	Name string `path:"name"`
-},
-) (*nothing, error) {
+func (d *Door) deleteSecret(ctx context.Context, in *byName) (*nothing, error) {
 	return nil, d.Engine.Secrets.Delete(ctx, access.From(ctx).Name, in.Name)
 }
 

@@ -33,6 +33,11 @@ type byID struct {
 	ID string `path:"id"`
 }
 
+// byName is the input of an operation that takes only the name in its path.
+type byName struct {
+	Name string `path:"name"`
+}
+
 // Paging is embedded in the input of a list.
 type Paging struct {
 	Cursor string `query:"cursor" doc:"The next of the page before."`
@@ -68,17 +73,20 @@ func pageOf[T any](all []T, paging Paging, key func(T) string) (*answer[page[T]]
 	return list(all, "", nil)
 }
 
-// Upload is embedded in the input of an operation that takes raw bytes, which [accepts] declares.
-type Upload struct {
+// Exchange is embedded in the input of an operation that needs the request itself.
+type Exchange struct {
 	request  *http.Request
 	response http.ResponseWriter
 }
 
 // Resolve is huma's hook for seeing the request.
-func (u *Upload) Resolve(ctx huma.Context) []error {
-	u.request, u.response = humago.Unwrap(ctx)
+func (e *Exchange) Resolve(ctx huma.Context) []error {
+	e.request, e.response = humago.Unwrap(ctx)
 	return nil
 }
+
+// Upload is embedded in the input of an operation that takes raw bytes, which [accepts] declares.
+type Upload struct{ Exchange }
 
 // bytes returns a body of up to [web.MaxBody].
 func (u *Upload) bytes() ([]byte, error) { return web.ReadUpTo(u.request, web.MaxBody) }

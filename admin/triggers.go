@@ -38,9 +38,6 @@ func (d *Door) resumeTriggers(ctx context.Context, _ *nothing) (*nothing, error)
 	return nil, d.Triggers.Resume(access.From(ctx).Name)
 }
 
-func (d *Door) runSchedule(ctx context.Context, in *struct {
-	Name string `path:"name"`
-},
-) (*answer[trigger.Started], error) {
+func (d *Door) runSchedule(ctx context.Context, in *byName) (*answer[trigger.Started], error) {
 	return reply(d.Triggers.RunNow(ctx, access.From(ctx).Name, in.Name))
 }
