@@ -91,3 +91,14 @@ func TestPushToPrivateAddressesIsRefused(t *testing.T) {
 	}
 	ct.Equal(t, "runs", agent.RPC("ListTasks", nil).Get("result.totalSize").Int(), 0)
 }
+
+func TestAnApproverCannotRedirectAnothersPush(t *testing.T) {
+	agent := ct.Start(t, ct.Options{Config: "tools: {builtin: [write]}\nharness: {permissions: {write: ask}}", Script: ct.Obedient, Env: loopback})
+	minted := agent.Admin.Must(201, "POST", "/admin/tokens", object{"name": "approver", "scopes": []string{"chat", "read", "approve"}})
+	task := agent.Say(`write {"path":"a","content":"b"}`)
+	params := ct.Message{Text: "approve", Task: task.ID}.Params()
+	params["configuration"] = object{"pushNotificationConfig": object{"url": receive(t).url}}
+	ct.Equal(t, "status", agent.As(minted.Get("token").Str).RPC("message/send", params).Status, 403)
+	ct.Equal(t, "the task", agent.Task(task.ID).State, "input-required")
+	ct.Equal(t, "with the admin's token", agent.Admin.TaskCall("message/send", params).State, "completed")
+}

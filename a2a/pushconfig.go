@@ -54,6 +54,17 @@ func (d *Door) readPush(c *call) (*engine.Run, *pushConfig, error) {
 	return r, config, err
 }
 
+// checkPush is for a config that comes with a message. An approver may answer another's task, but not say where
+// that is reported.
+func (d *Door) checkPush(c *call, config *pushConfig, task string) error {
+	if task != "" {
+		if _, err := d.Engine.FindOwn(c.ctx, c.caller, task); err != nil {
+			return err
+		}
+	}
+	return d.Pusher.check(config)
+}
+
 // pushConfig spells a config for its owner. The credentials are never given back.
 func (d dialect) pushConfig(task string, config pushConfig) any {
 	if config.Auth != nil {

@@ -95,7 +95,7 @@ func (d *Door) accept(c *call, p *sendParams) (r *engine.Run, from memory.Run, e
 	}
 	push := cmp.Or(p.Configuration.PushV1, p.Configuration.PushV0)
 	if push != nil {
-		if err := d.Pusher.check(push); err != nil {
+		if err := d.checkPush(c, push, p.Message.TaskID); err != nil {
 			return nil, from, err
 		}
 	}
