@@ -17,6 +17,10 @@ func Compile(raw jsonx.Raw) (*Validator, error) {
 	if jsonx.Unmarshal(raw, &root) != nil || root == nil {
 		return nil, errors.New("it must be a JSON object")
 	}
+	patterns, err := checkSize(root)
+	if err != nil {
+		return nil, err
+	}
 	refs, err := checkReferences(root)
 	if err != nil {
 		return nil, err
@@ -35,13 +39,14 @@ func Compile(raw jsonx.Raw) (*Validator, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Validator{resolved, refs}, nil
+	return &Validator{resolved, refs, patterns}, nil
 }
 
 // Validator checks values against one schema. It is safe for concurrent use.
 type Validator struct {
 	resolved *jsonschema.Resolved
 	refs     *references
+	patterns map[string]int
 }
 
 // Schema is the schema as it was read.
@@ -49,7 +54,7 @@ func (v *Validator) Schema() *jsonschema.Schema { return v.resolved.Schema() }
 
 // Validate says how a decoded JSON value fails to match. One that would take long to check fails too.
 func (v *Validator) Validate(value any) error {
-	if w := (work{v.refs, maxSteps}); !w.fits(v.refs.root, value, 0) {
+	if w := (work{v.refs, v.patterns, maxSteps}); !w.fits(v.refs.root, value, 0) {
 		return errors.New("the value is too large or too deeply nested to check against this schema")
 	}
 	return v.resolved.Validate(value)

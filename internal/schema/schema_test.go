@@ -13,7 +13,12 @@ func TestUnusableSchemasAreRefused(t *testing.T) {
 	for i := range 40 {
 		doubling += fmt.Sprintf(`"%d":{"allOf":[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[2]d"}]},`, i, i+1)
 	}
+	deep := strings.Repeat(`{"not":`, 65) + "{}" + strings.Repeat("}", 65)
+	repeats := strings.Repeat(".{0,1000}", 51)
 	for raw, want := range map[string]string{
+		deep: "nests deeper",
+		`{"items":{"pattern":"` + repeats + `"}}`:      "use maxLength",
+		`{"patternProperties":{"` + repeats + `":{}}}`: "use maxLength",
 		`"object"`:     "JSON object",
 		`{"type":3}`:   "wrong kind of value",
 		`{"$ref":"#"}`: "back to itself",
@@ -57,5 +62,28 @@ func TestValidationIsBounded(t *testing.T) {
 	}
 	if err := forked.Validate(deep); err == nil || !strings.Contains(err.Error(), "too deeply nested") {
 		t.Errorf("a value of 2^60 steps: %v", err)
+	}
+}
+
+func TestALargePatternCountsAsWork(t *testing.T) {
+	large, long := strings.Repeat(".{0,1000}", 20), strings.Repeat("a", 10_000)
+	for raw, value := range map[string]any{
+		`{"pattern":"` + large + `"}`:                long,
+		`{"patternProperties":{"` + large + `":{}}}`: map[string]any{long: nil},
+	} {
+		compiled, err := schema.Compile([]byte(raw))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := compiled.Validate(value); err == nil || !strings.Contains(err.Error(), "too large") {
+			t.Errorf("%.30s: got %.80v", raw, err)
+		}
+	}
+	usual, err := schema.Compile([]byte(`{"pattern":"^[A-Za-z0-9+/]*={0,2}$"}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := usual.Validate(strings.Repeat(long, 100)); err != nil {
+		t.Errorf("a megabyte of base64: %.80v", err)
 	}
 }

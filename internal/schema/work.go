@@ -9,7 +9,9 @@ const maxSteps = 1_000_000
 // that comes back to itself by two ways doubles that with each level of the value.
 type work struct {
 	refs *references
-	left int
+	// patterns has the size of each.
+	patterns map[string]int
+	left     int
 }
 
 // fits takes off the steps of applying a schema to a value, and reports whether any are left.
@@ -46,8 +48,18 @@ func (w *work) apply(keyword string, argument any, schema map[string]any, value 
 		for name, member := range members {
 			w.fits(named[name], member, depth)
 		}
+	case "pattern":
+		pattern, _ := argument.(string)
+		text, _ := value.(string)
+		w.match(pattern, text)
 	case "patternproperties":
-		for _, sub := range named {
+		for pattern, sub := range named {
+			if w.left < 0 {
+				break
+			}
+			for name := range members {
+				w.match(pattern, name)
+			}
 			w.each(sub, members, nil, depth)
 		}
 	case "additionalproperties", "unevaluatedproperties":
@@ -67,6 +79,9 @@ func (w *work) apply(keyword string, argument any, schema map[string]any, value 
 		}
 	}
 }
+
+// match takes off the worst case, in which each character meets each of the pattern's instructions.
+func (w *work) match(pattern, text string) { w.left -= w.patterns[pattern] * len(text) / 256 }
 
 func (w *work) each(schema any, members, except map[string]any, depth int) {
 	for name, member := range members {
