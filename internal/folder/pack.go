@@ -16,9 +16,12 @@ import (
 // pipes and what vanishes as it goes, and returns the names of what it had no permission to read.
 func Pack(ctx context.Context, archive *tar.Writer, prefix, dir string) (unreadable []string, _ error) {
 	root, err := os.OpenRoot(dir)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
-	} else if err != nil {
+	case errors.Is(err, fs.ErrPermission):
+		return []string{"."}, nil
+	case err != nil:
 		return nil, err
 	}
 	defer root.Close()
