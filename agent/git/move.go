@@ -94,7 +94,10 @@ func (r *Repo) updateIgnored(committed listing, arriving agent.Tree, names []str
 			to[name] = file
 		}
 	}
-	return agent.Checkout(r.dir, from, to)
+	if err := agent.Checkout(r.dir, from, to); !errors.Is(err, agent.ErrEdited) {
+		return err
+	}
+	return nil
 }
 
 // moveIndex gives the index what changes between the current commit and the target, and so keeps

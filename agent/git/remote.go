@@ -12,6 +12,7 @@ import (
 	gogit "github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/config"
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/transport"
 
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/internal/fault"
@@ -104,10 +105,14 @@ func (r *Repo) configure(change func(*config.Config)) error {
 }
 
 // connect uses only the address that [Repo.Remote] shows, which is the one the credentials were chosen for.
-func (r *Repo) connect(name string) (*gogit.Remote, Remote, error) {
+func (r *Repo) connect(name string, credentials Credentials) (*gogit.Remote, transport.AuthMethod, error) {
 	remote, err := r.Remote(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	auth, err := credentials.signIn(remote.URL)
 	tracking := config.RefSpec(fmt.Sprintf(config.DefaultFetchRefSpec, remote.Name))
-	return gogit.NewRemote(r.git.Storer, &config.RemoteConfig{Name: remote.Name, URLs: []string{remote.URL}, Fetch: []config.RefSpec{tracking}}), remote, err
+	return gogit.NewRemote(r.git.Storer, &config.RemoteConfig{Name: remote.Name, URLs: []string{remote.URL}, Fetch: []config.RefSpec{tracking}}), auth, err
 }
 
 // Push sends the current branch to the branch of the same name. It never forces.
@@ -119,32 +124,25 @@ func (r *Repo) Push(ctx context.Context, name string, credentials Credentials) e
 	if commit.IsZero() {
 		return fault.New(fault.Conflict, "there is nothing to push; make a commit first")
 	}
-	connection, remote, err := r.connect(name)
+	connection, auth, err := r.connect(name, credentials)
 	if err != nil {
 		return err
 	}
-	auth, err := credentials.signIn(remote.URL)
-	if err != nil {
-		return err
-	}
-	err = connection.PushContext(ctx, &gogit.PushOptions{RemoteName: remote.Name, Auth: auth, RefSpecs: []config.RefSpec{config.RefSpec(branch + ":" + branch)}})
+	name = connection.Config().Name
+	err = connection.PushContext(ctx, &gogit.PushOptions{RemoteName: name, Auth: auth, RefSpecs: []config.RefSpec{config.RefSpec(branch + ":" + branch)}})
 	if err != nil && !errors.Is(err, gogit.NoErrAlreadyUpToDate) {
 		return credentials.explain(err)
 	}
 	return r.configure(func(settings *config.Config) { // so that a bare git pull works too
 		if short := shortName(branch); settings.Branches[short] == nil {
-			settings.Branches[short] = &config.Branch{Name: short, Remote: remote.Name, Merge: branch}
+			settings.Branches[short] = &config.Branch{Name: short, Remote: name, Merge: branch}
 		}
 	})
 }
 
 // Fetch learns a remote's branches, so that [Repo.Switch] can start from one. The definition does not change.
 func (r *Repo) Fetch(ctx context.Context, name string, credentials Credentials) error {
-	connection, remote, err := r.connect(name)
-	if err != nil {
-		return err
-	}
-	auth, err := credentials.signIn(remote.URL)
+	connection, auth, err := r.connect(name, credentials)
 	if err != nil {
 		return err
 	}

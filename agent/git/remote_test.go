@@ -84,6 +84,19 @@ func TestPullKeepsWhatIsLocal(t *testing.T) {
 	}
 }
 
+func TestPullGoesOnPastAnIgnoredFileWhoseRunBitWasChanged(t *testing.T) {
+	ours, theirs, _ := pair(t, ".castignore", "README.md")
+	theirs.publish("README.md", "1")
+	_, err := ours.pull()
+	must(t, err)
+	must(t, os.Chmod(filepath.Join(ours.dir, "README.md"), 0o755))
+	theirs.publish("README.md", "2", "a", "2")
+	_, err = ours.pull()
+	must(t, err)
+	equal(t, ours.read("README.md")+ours.read("a"), "12")
+	equal(t, ours.git("rev-parse", "HEAD"), theirs.git("rev-parse", "HEAD"))
+}
+
 func TestAnInvalidPullChangesNothing(t *testing.T) {
 	ours, theirs, _ := pair(t)
 	head, before := ours.git("rev-parse", "HEAD"), ours.tree()

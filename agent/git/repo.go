@@ -6,14 +6,11 @@
 package git
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/go-git/go-billy/v5/osfs"
 	gogit "github.com/go-git/go-git/v5"
@@ -21,26 +18,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
-	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/internal/durable"
 	"github.com/cast-runtime/cast/internal/fault"
 )
-
-const gitignore = ".gitignore"
-
-// ignoreRules keep the git command, too, from staging what is private.
-const ignoreRules = `.cast/
-.env
-.env.*
-!.env.example
-*.env
-.envrc
-/memory/*
-!/memory/config.yaml
-__pycache__/
-.venv/
-.DS_Store
-`
 
 // Repo is the repository in an agent's folder.
 type Repo struct {
@@ -84,24 +64,7 @@ func create(gitDir string, head plumbing.ReferenceName) error {
 	settings.Core.IsBare = false
 	// The rules are here as well as in .gitignore, which an undo can take away.
 	return errors.Join(repo.SetConfig(settings), os.Mkdir(filepath.Join(gitDir, "info"), 0o755),
-		os.WriteFile(filepath.Join(gitDir, "info", "exclude"), []byte(ignoreRules), 0o644))
-}
-
-// WithIgnoreRules returns the tree with the rules that its .gitignore lacks added to the end.
-func WithIgnoreRules(tree agent.Tree) (agent.Tree, error) {
-	file := tree[gitignore]
-	present := strings.Fields(string(file.Data))
-	file.Data = bytes.Clone(file.Data)
-	for rule := range strings.FieldsSeq(ignoreRules) {
-		if slices.Contains(present, rule) {
-			continue
-		}
-		if len(file.Data) > 0 && !bytes.HasSuffix(file.Data, []byte("\n")) {
-			file.Data = append(file.Data, '\n')
-		}
-		file.Data = append(file.Data, rule+"\n"...)
-	}
-	return tree.With(gitignore, file)
+		os.WriteFile(filepath.Join(gitDir, excludeFile), []byte(ignoreRules), 0o644))
 }
 
 // Open fails with a [fault.Conflict] if the folder is not itself the top of a repository. A Repo
@@ -133,6 +96,9 @@ func (r *Repo) replace(name string, data []byte) error {
 		return err
 	}
 	defer f.Close()
+	if old, err := os.Stat(final); err == nil {
+		_ = f.Chmod(old.Mode().Perm()) // the settings may hold a password; a mount that refuses has one mode for all
+	}
 	if _, err := f.Write(data); err != nil {
 		return err
 	}

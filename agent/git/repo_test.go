@@ -221,3 +221,38 @@ func TestBranches(t *testing.T) {
 	must(t, f.repo().CreateBranch("try"))
 	equal(t, f.git("branch", "--format=%(refname:short)"), "main\ntry")
 }
+
+func TestWhatGitIgnoresIsNotStaged(t *testing.T) {
+	f := committed(t)
+	f.write(".git/info/exclude", "mine.json\n", ".castignore", gitignore, gitignore, "top.json", "a/.gitignore", "/inner.json",
+		"mine.json", "k", "a/top.json", "k", "a/inner.json", "k", "inner.json", "1")
+	f.commit()
+	equal(t, f.git("ls-files"), ".castignore\nagent.yaml\ninner.json")
+}
+
+func TestIgnoreRulesLeaveTheDefinitionWhole(t *testing.T) {
+	f := newFolder(t, agent.ConfigFile, echoConfig, gitignore, "# .env is private", ".env.example", "", ".env.sample", "", ".env.template", "")
+	_, err := Init(f.dir, "main")
+	must(t, err)
+	tree, err := WithIgnoreRules(f.tree())
+	must(t, err)
+	must(t, f.apply(tree))
+	equal(t, f.read(gitignore), "# .env is private\n"+ignoreRules)
+	f.commit()
+	equal(t, strings.Fields(f.git("ls-files")), tree.Paths())
+
+	apart := agent.Tree{".castignore": {Data: []byte(".git*")}}
+	tree, err = WithIgnoreRules(apart)
+	must(t, err)
+	equal(t, tree, apart)
+}
+
+func TestTheRepositorysSettingsStayAsPrivateAsTheyWere(t *testing.T) {
+	f := committed(t)
+	settings := filepath.Join(f.dir, ".git", "config")
+	must(t, os.Chmod(settings, 0o600))
+	must(t, f.repo().SetRemote("", f.dir))
+	info, err := os.Stat(settings)
+	must(t, err)
+	equal(t, info.Mode().Perm(), 0o600)
+}

@@ -6,10 +6,8 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	ignore "github.com/go-git/go-git/v5/plumbing/format/gitignore"
 	"github.com/go-git/go-git/v5/plumbing/format/index"
 
 	"github.com/cast-runtime/cast/agent"
@@ -49,14 +47,14 @@ func (r *Repo) state(work agent.Tree) (s state, err error) {
 	if s.staged, err = r.objects().plain(s.index); err != nil {
 		return s, err
 	}
-	s.working = s.listWork(work)
+	s.working = s.listWork(work, r.ignored(work))
 	return s, nil
 }
 
 // listWork is the definition as git sees it. A tracked file that .castignore leaves out is not missing,
 // just out of sight; and an untracked one that git ignores is not new.
-func (s state) listWork(work agent.Tree) listing {
-	working, outOfSight, gitIgnores := listTree(work), work.Ignored(), gitIgnored(work)
+func (s state) listWork(work agent.Tree, gitIgnores func(name string) bool) listing {
+	working, outOfSight := listTree(work), work.Ignored()
 	maps.DeleteFunc(working, func(name string, _ entry) bool {
 		_, tracked := s.staged[name]
 		return outOfSight(name) || !tracked && (gitIgnores(name) || s.inSubmodule(name))
@@ -76,22 +74,6 @@ func (s state) inSubmodule(name string) bool {
 		}
 	}
 	return false
-}
-
-func gitIgnored(work agent.Tree) func(name string) bool {
-	names := slices.DeleteFunc(work.Paths(), func(name string) bool { return path.Base(name) != gitignore })
-	slices.SortStableFunc(names, func(a, b string) int { return len(a) - len(b) }) // a deeper file's rules win
-	var patterns []ignore.Pattern
-	for _, name := range names {
-		parts := strings.Split(name, "/")
-		for line := range strings.Lines(strings.TrimPrefix(string(work[name].Data), "\ufeff")) {
-			if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && line[0] != '#' {
-				patterns = append(patterns, ignore.ParsePattern(line, parts[:len(parts)-1]))
-			}
-		}
-	}
-	matcher := ignore.NewMatcher(patterns)
-	return func(name string) bool { return matcher.Match(strings.Split(name, "/"), false) }
 }
 
 // Status compares the definition with the index, and the index with the last commit.
