@@ -71,23 +71,12 @@ func (t Tree) unwrapped() Tree {
 	for _, name := range t.Paths() {
 		if top, rest, _ := strings.Cut(name, "/"); rest == ConfigFile {
 			if !Private(name) && len(t.Without(top).Without("._"+top)) == 0 {
-				return t.under(top)
+				return t.Under(top)
 			}
 			break
 		}
 	}
 	return t
-}
-
-// under returns the files in a folder, by their paths from it.
-func (t Tree) under(folder string) Tree {
-	inner := Tree{}
-	for name, file := range t {
-		if within(name, folder) {
-			inner[strings.TrimPrefix(name, folder+"/")] = file
-		}
-	}
-	return inner
 }
 
 // unpacker gathers an archive's files.

@@ -1,13 +1,19 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
+	"strconv"
+	"strings"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cast-runtime/cast/internal/durable"
 	"github.com/cast-runtime/cast/internal/owner"
 )
 
@@ -33,7 +39,8 @@ func Checkout(dir string, from, to Tree) error {
 	}
 	defer root.Close()
 
-	w := folderWriter{root: root, from: from, to: to, touched: map[string]bool{}}
+	w := folderWriter{root: root, from: from, to: to, touched: map[string]bool{}, drafted: map[string]int{}}
+	w.syncs.SetLimit(syncsAtOnce)
 	wasIgnored, isIgnored := from.Ignored(), to.Ignored()
 	for _, name := range changed { // removals first, since a file may give way to a folder
 		if _, stays := to[name]; !stays && checkSpelling(name) == nil && !isIgnored(name) {
@@ -42,29 +49,55 @@ func Checkout(dir string, from, to Tree) error {
 			}
 		}
 	}
+	var stopped error
 	for _, name := range changed {
 		if _, arrives := arriving[name]; !arrives {
 			continue
 		}
-		if _, err := root.Lstat(name); err == nil && wasIgnored(name) {
+		if wasIgnored(name) && w.exists(name) {
 			continue // no snapshot has this file's bytes, so they stay, and will count as an edit
 		}
-		if err := w.write(name, to[name]); err != nil {
-			return fmt.Errorf("write %s: %w", name, err)
+		if err := w.draft(name); err != nil {
+			stopped = fmt.Errorf("write %s: %w", name, err)
+			break
 		}
 	}
-	if err := w.sync(); err != nil || !w.spared {
+	if err := cmp.Or(stopped, w.placeDrafts(), w.syncFolders()); err != nil || !w.spared {
 		return err
 	}
 	return ErrEdited
 }
 
+// syncsAtOnce is how many files wait for the disk together. A file system serves them with one flush.
+const syncsAtOnce = 64
+
+// folderWriter writes each file as a draft beside its place, syncs the drafts side by side, and then renames them.
 type folderWriter struct {
 	root     *os.Root
 	from, to Tree
 	spared   bool
 	// touched holds the folders that are known to be real ones, and whose entries may have changed.
 	touched map[string]bool
+	drafts  []draft
+	// drafted counts the drafts in each folder.
+	drafted map[string]int
+	syncs   errgroup.Group
+}
+
+// draft is the file at path, which is to become the one called name.
+type draft struct{ path, name string }
+
+// draftName numbers a folder's drafts from 0.
+func draftName(number int) string {
+	if number == 0 {
+		return tempPrefix
+	}
+	return tempPrefix + "-" + strconv.Itoa(number)
+}
+
+func (w *folderWriter) exists(name string) bool {
+	_, err := w.root.Lstat(name)
+	return err == nil
 }
 
 // enter refuses a link among the folders above a file. The root would follow one into .git or .cast.
@@ -124,13 +157,13 @@ func isAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-func (w *folderWriter) write(name string, file File) error {
-	dir := path.Dir(name)
-	if err := w.enter(dir); err != nil {
-		return err
-	}
-	if err := w.makeFolder(dir); err != nil {
-		return err
+// draft writes a file under a draft's name, and starts its sync.
+func (w *folderWriter) draft(name string) error {
+	dir, file := path.Dir(name), w.to[name]
+	if w.drafted[dir] == 0 {
+		if err := w.prepareFolder(dir); err != nil {
+			return err
+		}
 	}
 	mode := fs.FileMode(0o644)
 	if info, err := w.root.Lstat(name); err == nil && info.Mode().IsRegular() {
@@ -141,21 +174,63 @@ func (w *folderWriter) write(name string, file File) error {
 	if file.Executable {
 		mode |= mode&0o444>>2 | 0o100
 	}
-	// The name is fixed, so that the next try takes over what a crash left.
-	temp := path.Join(dir, tempPrefix)
-	if err := w.root.Remove(temp); err != nil && !isAbsent(err) {
-		return err
-	}
+	temp := path.Join(dir, draftName(w.drafted[dir]))
 	f, err := w.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = f.Write(file.Data)
-	if err = errors.Join(err, f.Chmod(mode), f.Sync(), f.Close()); err != nil || w.spare(name) {
-		return errors.Join(err, w.root.Remove(temp))
+	if err = errors.Join(err, f.Chmod(mode)); err != nil {
+		return errors.Join(err, f.Close(), w.root.Remove(temp))
 	}
 	owner.Inherit(w.root, temp, name)
-	return w.root.Rename(temp, name)
+	w.drafts = append(w.drafts, draft{temp, name})
+	w.drafted[dir]++
+	w.syncs.Go(func() error { return errors.Join(f.Sync(), f.Close()) })
+	return nil
+}
+
+// prepareFolder makes a folder, or clears it of the drafts that a crash left.
+func (w *folderWriter) prepareFolder(dir string) error {
+	err := w.enter(dir)
+	if err == nil {
+		err = w.makeFolder(dir)
+	}
+	if err != nil {
+		return err
+	}
+	folder, err := w.root.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	names, err := folder.Readdirnames(0)
+	for _, name := range names {
+		if isDraft(name) {
+			err = errors.Join(err, w.root.Remove(path.Join(dir, name)))
+		}
+	}
+	return err
+}
+
+// isDraft passes over the files that others are writing, such as the notes.
+func isDraft(name string) bool {
+	number, _ := strconv.Atoi(strings.TrimPrefix(name, tempPrefix+"-"))
+	return name == draftName(number)
+}
+
+// placeDrafts renames the drafts once all are on the disk. After a failure it removes the rest.
+func (w *folderWriter) placeDrafts() error {
+	err := w.syncs.Wait()
+	for _, d := range w.drafts {
+		if err == nil && !w.spare(d.name) {
+			if err = w.root.Rename(d.path, d.name); err == nil {
+				continue
+			}
+		}
+		_ = w.root.Remove(d.path) // or else the next checkout does
+	}
+	return err
 }
 
 func (w *folderWriter) makeFolder(dir string) error {
@@ -172,15 +247,14 @@ func (w *folderWriter) makeFolder(dir string) error {
 	return nil
 }
 
-func (w *folderWriter) sync() error {
+func (w *folderWriter) syncFolders() error {
 	for dir := range w.touched {
-		f, err := w.root.Open(dir)
-		if err == nil {
-			err = errors.Join(f.Sync(), f.Close())
-		}
-		if err != nil && !isAbsent(err) {
-			return fmt.Errorf("sync %s: %w", dir, err)
-		}
+		w.syncs.Go(func() error {
+			if err := durable.SyncDirIn(w.root, dir); err != nil && !isAbsent(err) {
+				return fmt.Errorf("sync %s: %w", dir, err)
+			}
+			return nil
+		})
 	}
-	return nil
+	return w.syncs.Wait()
 }

@@ -135,10 +135,8 @@ func (d *document) decodeStruct(node *yaml.Node, v reflect.Value, at string) {
 }
 
 func (d *document) decodeField(node *yaml.Node, v reflect.Value, at string, f field) {
-	blank := node == nil || isNull(node) ||
-		v.Kind() == reflect.String && resolve(node).Kind == yaml.ScalarNode && strings.TrimSpace(resolve(node).Value) == ""
 	switch {
-	case !blank:
+	case node != nil && !isBlank(resolve(node), v.Type()):
 		if f.is("inert") && !isEmpty(node) {
 			d.note(at, "has no effect here", "")
 		}
@@ -153,6 +151,18 @@ func (d *document) decodeField(node *yaml.Node, v reflect.Value, at string, f fi
 	case f.Tag.Get("default") != "":
 		d.decodeScalar(f.Tag.Get("default"), v, at, f)
 	}
+}
+
+// isBlank reports whether a value is as good as a missing key. A section such as composite is turned on
+// by being there, which {} does and an empty list must not.
+func isBlank(node *yaml.Node, t reflect.Type) bool {
+	switch {
+	case isNull(node):
+		return true
+	case node.Kind == yaml.ScalarNode:
+		return t.Kind() == reflect.String && strings.TrimSpace(node.Value) == ""
+	}
+	return node.Kind == yaml.SequenceNode && isEmpty(node) && t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct
 }
 
 // keyFix says what an unknown key in the struct t was probably meant to be.

@@ -44,7 +44,7 @@ func TestReadDirAndCleanLeaveOutTheSameFiles(t *testing.T) {
 	kept := []string{".castignore", ".env.example", "agent.yaml", "docs/build/a", "keep.log", "memory/config.yaml", "out/keep", "run.sh", "src/app.env.js", "tools/memory/a"}
 	all := files(ignoreFile, byteOrderMark+"*.log\r\n!keep.log\r\n/build/\r\n!build/x\r\nout/**\r\n!out/keep\r\n*.yaml\r\n!memory/*\r\n!.env\r\n", "run.sh", "#!")
 	for _, name := range append([]string{
-		".cast/db", ".git/HEAD", "skills/a/.git/HEAD", ".env", ".env.local", "tools/prod.env", ".envrc", ".ENV", "memory/notes.md", "memory/memory.db-wal",
+		".cast/db", ".git/HEAD", "skills/a/.git/HEAD", ".env", ".env.local", "tools/prod.env", "app.envoy.env", ".envrc", ".ENV", "memory/notes.md", "memory/memory.db-wal",
 		"a.log", "docs/b.log", "build/x", "out/y", ".DS_Store", ".agent.yaml.swp", "agent.yaml~", "tools/__pycache__/a.pyc",
 	}, kept...) {
 		if _, ok := all[name]; !ok {
@@ -169,4 +169,13 @@ func TestCheckoutFinishesAfterACrash(t *testing.T) {
 		must(t, Checkout(dir, from, to))
 		equal(t, mustRead(t, dir), to)
 	}
+}
+
+func TestCheckoutTakesAwayTheDraftsThatACrashLeft(t *testing.T) {
+	dir := folderOf(t, files(draftName(1), "half", draftName(7), "half", tempPrefix+"-notes", "not ours"))
+	must(t, Checkout(dir, nil, files("a", "1", "b", "2")))
+	entries, err := os.ReadDir(dir)
+	must(t, err)
+	equal(t, len(entries), 3)
+	equal(t, mustRead(t, dir), files("a", "1", "b", "2"))
 }

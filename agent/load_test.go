@@ -364,3 +364,14 @@ func TestConfigJSONIsAsWritten(t *testing.T) {
 	equal(t, err, nil)
 	equal(t, tree.Revision(), def.Revision)
 }
+
+func TestAnEmptyListTurnsNoSectionOn(t *testing.T) {
+	config := mustLoad(t, agentWith("brain: {model: echo, price: []}\ncomposite: []\nbranching: []\nchat: {slack: []}\n")).Config
+	equal(t, config, mustLoad(t, agentWith(brain)).Config)
+}
+
+func TestSwitchingABrokenMCPServerNamesItsFile(t *testing.T) {
+	def := mustLoad(t, agentWith(brain+"tools: {mcp: [s]}\n", "mcp/s.yaml", "command: ["))
+	_, err := def.SwitchMCPServer("s", false)
+	refused(t, err, "mcp/s.yaml:1: is not valid YAML")
+}

@@ -86,21 +86,22 @@ func (def *Definition) HasMCPServer(name string) bool {
 
 // AddMCPServers returns the tree with more servers, given their files by name. Their tools are denied,
 // whatever the agent allows to MCP tools at large. The leftover permissions are withdrawn.
-func (def *Definition) AddMCPServers(files map[string][]byte, leftovers []string) (tree Tree, err error) {
-	tree = def.Tree
-	entries, levels := def.mcpEntries(), def.withdrawing(leftovers)
+func (def *Definition) AddMCPServers(files map[string][]byte, leftovers []string) (Tree, error) {
+	added, entries, levels := Tree{}, def.mcpEntries(), def.withdrawing(leftovers)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if def.HasMCPServer(name) {
 			return nil, fault.New(fault.Conflict, "the agent already has an MCP server called %s; remove it, or choose another name", quote(name))
 		}
-		if tree, err = tree.With(mcpPath(name), File{Data: files[name]}); err != nil {
-			return nil, err
-		}
+		added[mcpPath(name)] = File{Data: files[name]}
 		entry, _ := jsonx.Marshal(struct { // it is only text
 			Server string `json:"server"`
 			Config string `json:"config"`
 		}{name, mcpPath(name)})
 		entries, levels[serverKey(name)] = append(entries, entry), Deny
+	}
+	tree, err := def.Tree.WithAll(added)
+	if err != nil {
+		return nil, err
 	}
 	return tree.patchMCP(entries, levels)
 }
@@ -161,7 +162,7 @@ func (def *Definition) SwitchMCPServer(name string, enabled bool) (Tree, error) 
 	}
 	changes, err := parsePatch(jsonx.Raw(patch))
 	if err == nil {
-		file.Data, err = patchYAML(file.Data, changes)
+		file.Data, err = patchYAML(listed.File, file.Data, changes)
 	}
 	return def.Tree.Taking(Tree{listed.File: file}, []string{listed.File}), err
 }
@@ -178,15 +179,11 @@ func (def *Definition) findMCP(name string) (int, error) {
 func (def *Definition) mcpEntries() []jsonx.Raw {
 	var config struct {
 		Tools struct {
-			MCP jsonx.Raw `json:"mcp"`
+			MCP []jsonx.Raw `json:"mcp"`
 		} `json:"tools"`
 	}
-	var entries []jsonx.Raw
-	_ = jsonx.Unmarshal(def.ConfigJSON(), &config) // an empty tools can be written as a list
-	if jsonx.Unmarshal(config.Tools.MCP, &entries) != nil && len(def.MCPListed) == 1 {
-		return []jsonx.Raw{config.Tools.MCP}
-	}
-	return entries
+	_ = jsonx.Unmarshal(def.ConfigJSON(), &config) // only what is empty can have another shape
+	return config.Tools.MCP
 }
 
 func (t Tree) patchMCP(entries []jsonx.Raw, levels map[string]any) (Tree, error) {

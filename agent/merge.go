@@ -1,53 +1,11 @@
 package agent
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 )
-
-// Equal reports whether the two have the same files.
-func (t Tree) Equal(other Tree) bool { return maps.EqualFunc(t, other, File.Equal) }
-
-// Agrees reports whether the two have the same file under a name, or both have none.
-func (t Tree) Agrees(other Tree, name string) bool {
-	a, here := t[name]
-	b, there := other[name]
-	return here == there && a.Equal(b)
-}
-
-// Taking returns the tree with the named files as they are in source, which may not have them.
-func (t Tree) Taking(source Tree, names []string) Tree {
-	next := make(Tree, len(t))
-	maps.Copy(next, t)
-	for _, name := range names {
-		if file, ok := source[name]; ok {
-			next[name] = file
-		} else {
-			delete(next, name)
-		}
-	}
-	return next
-}
-
-// Differing lists the names on which the two do not agree, in order.
-func (t Tree) Differing(other Tree) []string {
-	var names []string
-	for name, file := range t {
-		if theirs, ok := other[name]; !ok || !file.Equal(theirs) {
-			names = append(names, name)
-		}
-	}
-	for name := range other {
-		if _, ok := t[name]; !ok {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
-}
 
 // Merge returns ours with the changes that theirs has made to base. Where both have changed the same lines,
 // or the same file that is not text, ours stand, and the file is named among the conflicts.

@@ -28,14 +28,12 @@ func (t Tree) Patch(patch jsonx.Raw) (Tree, error) {
 
 func (t Tree) patch(changes *yaml.Node) (Tree, error) {
 	file := t[ConfigFile]
-	data, err := patchYAML(file.Data, changes)
+	data, err := patchYAML(ConfigFile, file.Data, changes)
 	if err != nil {
 		return nil, err
 	}
 	file.Data = data
-	next := t.Without(ConfigFile)
-	next[ConfigFile] = file
-	return next, nil
+	return t.Taking(Tree{ConfigFile: file}, []string{ConfigFile}), nil
 }
 
 func parsePatch(patch jsonx.Raw) (*yaml.Node, error) {
@@ -56,8 +54,9 @@ func parsePatch(patch jsonx.Raw) (*yaml.Node, error) {
 	return changes, nil
 }
 
-func patchYAML(data []byte, changes *yaml.Node) ([]byte, error) {
-	before, err := parseConfig(data)
+// patchYAML applies a patch to one file. The name is for errors.
+func patchYAML(name string, data []byte, changes *yaml.Node) ([]byte, error) {
+	before, err := parseMapping(name, data)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +64,7 @@ func patchYAML(data []byte, changes *yaml.Node) ([]byte, error) {
 	if same(before, want) {
 		return data, nil
 	}
-	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // parseConfig has done the same
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // parseMapping has done the same
 	mark := ""
 	if bytes.HasPrefix(data, []byte(byteOrderMark)) {
 		mark = byteOrderMark
@@ -73,24 +72,24 @@ func patchYAML(data []byte, changes *yaml.Node) ([]byte, error) {
 	for _, tidy := range []bool{true, false} {
 		patched := []byte(mark + rewrite(string(decoded), before, want, tidy))
 		if len(patched) > maxYAMLSize {
-			return nil, invalid(ConfigFile, "would be larger than 1 MiB, the limit for a YAML file", "move long text to a file of its own")
+			return nil, invalid(name, "would be larger than 1 MiB, the limit for a YAML file", "move long text to a file of its own")
 		}
-		if after, err := parseConfig(patched); err == nil && same(after, want) {
+		if after, err := parseMapping(name, patched); err == nil && same(after, want) {
 			return patched, nil
 		}
 	}
-	return nil, invalid(ConfigFile, "is written in a form that this change cannot be fitted into", "make the change in the file itself")
+	return nil, invalid(name, "is written in a form that this change cannot be fitted into", "make the change in the file itself")
 }
 
-func parseConfig(data []byte) (*yaml.Node, error) {
-	node, bad := new(report).parseFile(ConfigFile, data)
+func parseMapping(name string, data []byte) (*yaml.Node, error) {
+	node, bad := new(report).parseFile(name, data)
 	switch {
 	case bad != nil:
 		return nil, bad
 	case isNull(node):
 		return &yaml.Node{Kind: yaml.MappingNode}, nil
 	case node.Kind != yaml.MappingNode:
-		return nil, invalid(ConfigFile, "is not a mapping, so it cannot be patched", "replace the whole file")
+		return nil, invalid(name, "is not a mapping, so it cannot be patched", "replace the whole file")
 	}
 	retag(node, reflect.TypeFor[Config]())
 	return node, nil

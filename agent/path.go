@@ -66,11 +66,9 @@ const tempPrefix = ".cast-tmp"
 // isEnvFile matches .env, prod.env, .env.local, .envrc and the copies that editors make of them.
 func isEnvFile(name string) bool {
 	before, after, found := strings.Cut(name, ".env")
-	switch {
-	case !found || after == ".example" || after == ".sample" || after == ".template":
+	if !found || after == ".example" || after == ".sample" || after == ".template" {
 		return false
-	case after == "" || after == "rc" || after == "~" || after == "#":
-		return true
 	}
-	return before == "" && !unicode.IsLetter(rune(after[0]))
+	last := name[strings.LastIndex(name, ".env"):]
+	return last == ".env" || last == ".envrc" || last == ".env~" || last == ".env#" || before == "" && !unicode.IsLetter(rune(after[0]))
 }

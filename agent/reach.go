@@ -2,7 +2,6 @@ package agent
 
 import (
 	"maps"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -98,12 +97,21 @@ func (r reach) request(subject, method, address string, headers map[string]strin
 	r.references(subject, slices.Collect(maps.Values(headers))...)
 }
 
-// withoutPassword is for grants, which end up in the logs of CI.
+// withoutPassword is for grants, which end up in the logs of CI. It cannot use net/url, which refuses an
+// address with a reference for its host.
 func withoutPassword(address string) string {
-	if u, err := url.Parse(address); err == nil && u.User != nil {
-		return u.Redacted()
+	scheme, rest, _ := strings.Cut(address, "://")
+	at := strings.LastIndex(rest[:strings.IndexAny(rest+"/", "/?#")], "@")
+	if at < 0 || strings.Contains(rest[:at], "${") { // a reference is no secret, and its value could change the host
+		return address
 	}
-	return address
+	if user, _, hasPassword := strings.Cut(rest[:at], ":"); hasPassword {
+		return scheme + "://" + user + ":xxxxx" + rest[at:]
+	}
+	if scheme == "ssh" {
+		return address
+	}
+	return scheme + "://xxxxx" + rest[at:] // a lone user is a token
 }
 
 func (r reach) references(subject string, texts ...string) {

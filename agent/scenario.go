@@ -112,25 +112,14 @@ func (t Tree) scenario(file string, parsed *int) *Scenario {
 	return s
 }
 
-// Under returns the files in a folder, by their paths within it.
-func (t Tree) Under(folder string) Tree {
-	inside := Tree{}
-	for name, file := range t {
-		if name, ok := strings.CutPrefix(name, folder+"/"); ok {
-			inside[name] = file
-		}
-	}
-	return inside
-}
-
 // ScenarioYAML writes a scenario that is given as JSON.
 func ScenarioYAML(scenario jsonx.Raw) ([]byte, error) {
 	node, err := parsePatch(scenario)
 	var data []byte
 	if err == nil {
-		data, err = patchYAML(nil, node)
+		data, err = patchYAML("", nil, node)
 	}
-	if err != nil { // its words are about agent.yaml
+	if err != nil { // its words are about patching a file
 		return nil, fault.New(fault.Invalid, "the scenario would be larger than 1 MiB or deeper than %d levels, the limits for a YAML file", maxYAMLDepth)
 	}
 	return data, nil

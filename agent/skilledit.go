@@ -52,12 +52,15 @@ func (def *Definition) AddSkill(source Tree, choice string) (Tree, Skill, error)
 	if skill.Name == "." {
 		return nil, Skill{}, invalid(skillFile, "does not name the skill", "start it with name: and description: between two --- lines, or give the name as skill")
 	}
-	files := source.under(skill.Path)
+	files := source
+	if skill.Path != "." {
+		files = source.Under(skill.Path)
+	}
 	skill.Path = "skills/" + skill.Name
 	if strings.Contains(skill.Name, "/") || strings.HasPrefix(skill.Name, ".") || CheckPath(skill.Path) != nil {
 		return nil, Skill{}, invalid(skillFile, quote(skill.Name)+" cannot name a folder", "give the skill a name of lower-case letters, digits and hyphens")
 	}
-	if _, taken := def.skill(skill.Name); taken || len(def.Tree.under(skill.Path)) > 0 {
+	if _, taken := def.skill(skill.Name); taken || len(def.Tree.Under(skill.Path)) > 0 {
 		return nil, Skill{}, fault.New(fault.Conflict, "the agent already has a skill called %s; remove it first", quote(skill.Name))
 	}
 	tree := maps.Clone(def.Tree)
@@ -115,7 +118,7 @@ func (def *Definition) RemoveSkill(name string) (Tree, error) {
 	if strings.HasPrefix(skill.Path, "skills/") {
 		tree = tree.Without(skill.Path)
 	}
-	config, err := parseConfig(tree[ConfigFile].Data)
+	config, err := parseMapping(ConfigFile, tree[ConfigFile].Data)
 	if err != nil || len(def.Config.Skills) == 0 {
 		return tree, err
 	}

@@ -1,5 +1,5 @@
 // Package agent is an agent's definition as files: it reads, validates, patches, compares and packs
-// them. Nearly everything is a pure function over a [Tree]; only [ReadDir] and [Checkout] touch a disk.
+// them. Nearly everything is a pure function over a [Tree]; only [Folder] and [Checkout] touch a disk.
 package agent
 
 import (
@@ -57,37 +57,91 @@ func (t Tree) Revision() string {
 	return hex.EncodeToString(hash.Sum(nil)[:16])
 }
 
-// With returns the tree with one file added or replaced. It fails with an [*Invalid] if that file
+// Equal reports whether the two have the same files.
+func (t Tree) Equal(other Tree) bool { return maps.EqualFunc(t, other, File.Equal) }
+
+// Agrees reports whether the two have the same file under a name, or both have none.
+func (t Tree) Agrees(other Tree, name string) bool {
+	a, here := t[name]
+	b, there := other[name]
+	return here == there && a.Equal(b)
+}
+
+// Taking returns the tree with the named files as they are in source, which may not have them.
+func (t Tree) Taking(source Tree, names []string) Tree {
+	next := make(Tree, len(t))
+	maps.Copy(next, t)
+	for _, name := range names {
+		if file, ok := source[name]; ok {
+			next[name] = file
+		} else {
+			delete(next, name)
+		}
+	}
+	return next
+}
+
+// Differing lists the names on which the two do not agree, in order.
+func (t Tree) Differing(other Tree) []string {
+	var names []string
+	for name, file := range t {
+		if theirs, ok := other[name]; !ok || !file.Equal(theirs) {
+			names = append(names, name)
+		}
+	}
+	for name := range other {
+		if _, ok := t[name]; !ok {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// With is [Tree.WithAll] for one file.
+func (t Tree) With(name string, file File) (Tree, error) { return t.WithAll(Tree{name: file}) }
+
+// WithAll returns the tree with some files added or replaced. It fails with an [*Invalid] if one of them
 // would be no part of the definition.
-func (t Tree) With(name string, file File) (Tree, error) {
-	if err := CheckPath(name); err != nil {
+func (t Tree) WithAll(files Tree) (Tree, error) {
+	names := files.Paths()
+	for _, name := range names {
+		if err := CheckPath(name); err != nil {
+			return nil, err
+		}
+	}
+	next, err := t.Taking(files, names).Clean()
+	if err != nil {
 		return nil, err
 	}
-	next := Tree{}
-	maps.Copy(next, t)
-	next[name] = file
-	next, err := next.Clean()
-	if _, kept := next[name]; err == nil && !kept {
-		return nil, invalid(name, "is ignored, so it cannot be part of the definition", "choose another path, or add !"+name+" to "+ignoreFile)
+	for _, name := range names {
+		if _, kept := next[name]; !kept {
+			return nil, invalid(name, "is ignored, so it cannot be part of the definition", "choose another path, or add !"+name+" to "+ignoreFile)
+		}
 	}
-	return next, err
+	return next, nil
+}
+
+// Under returns the files in a folder, by their paths within it.
+func (t Tree) Under(folder string) Tree {
+	inside := Tree{}
+	for name, file := range t {
+		if name, ok := strings.CutPrefix(name, folder+"/"); ok {
+			inside[name] = file
+		}
+	}
+	return inside
 }
 
 // Without returns the tree with no file or folder of that name.
 func (t Tree) Without(name string) Tree {
 	next := make(Tree, len(t))
 	for other, file := range t {
-		if !within(other, name) {
+		if rest, ok := strings.CutPrefix(other, name); !ok || rest != "" && rest[0] != '/' {
 			next[other] = file
 		}
 	}
 	return next
-}
-
-// within reports whether name is the folder, or lies under it.
-func within(name, folder string) bool {
-	rest, ok := strings.CutPrefix(name, folder)
-	return folder == "." || ok && (rest == "" || rest[0] == '/')
 }
 
 // Clean returns the files that belong to the definition: those that [ReadDir] would find if t were a

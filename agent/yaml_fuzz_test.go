@@ -67,8 +67,8 @@ func FuzzPatch(f *testing.F) {
 			}
 			return decoded
 		}
-		want := mergeValues(value(parseConfig([]byte(config))), value(parsePatch(jsonx.Raw(patch))))
-		if got := value(parseConfig([]byte(after))); !reflect.DeepEqual(got, want) {
+		want := mergeValues(value(parseMapping(ConfigFile, []byte(config))), value(parsePatch(jsonx.Raw(patch))))
+		if got := value(parseMapping(ConfigFile, []byte(after))); !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %v, want %v, from\n%s", got, want, after)
 		}
 		if again, err := patched(after, patch); again != after {

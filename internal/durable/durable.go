@@ -46,8 +46,12 @@ func Place(draft *os.File, path string) error {
 }
 
 // SyncDir makes the names in a folder last, unless it cannot be read or its file system has no such call.
-func SyncDir(path string) error {
-	dir, err := os.Open(path)
+func SyncDir(path string) error { return syncDir(os.Open(path)) }
+
+// SyncDirIn is [SyncDir] for a folder under a root, out of which no link leads.
+func SyncDirIn(root *os.Root, name string) error { return syncDir(root.Open(name)) }
+
+func syncDir(dir *os.File, err error) error {
 	if err == nil {
 		err = errors.Join(dir.Sync(), dir.Close())
 	}
