@@ -11,6 +11,7 @@ import (
 
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/internal/db"
+	"github.com/cast-runtime/cast/internal/owner"
 )
 
 // markerFile is where the folder remembers the revision that it was written from. It is in the folder even
@@ -70,10 +71,15 @@ func (c *Control) findBase(ctx context.Context, disk agent.Tree, revision string
 	return err
 }
 
+// markerIn is "" for a marker that cannot be read, which says nothing.
+func markerIn(dir string) string {
+	text, _ := os.ReadFile(filepath.Join(dir, markerFile))
+	return strings.TrimSpace(string(text))
+}
+
 // readMarker returns the folder's marker, or "" unless that names a revision of this database.
 func (c *Control) readMarker(ctx context.Context) (string, error) {
-	text, _ := os.ReadFile(filepath.Join(c.Dir, markerFile)) // one that cannot be read says nothing
-	marker := strings.TrimSpace(string(text))
+	marker := markerIn(c.Dir)
 	if _, ours, err := c.depth(ctx, marker); !ours {
 		return "", err
 	}
@@ -133,7 +139,10 @@ func (c *Control) mark(revision string) error {
 		return err
 	}
 	defer root.Close()
-	if err := root.Mkdir(filepath.Dir(markerFile), 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+	dir := filepath.Dir(markerFile)
+	if err := root.Mkdir(dir, 0o755); err == nil {
+		owner.Inherit(root, dir, dir)
+	} else if !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	// Every marker has one length, within one sector, so writing over the last is atomic.
@@ -141,6 +150,7 @@ func (c *Control) mark(revision string) error {
 	if err != nil {
 		return err
 	}
+	owner.Inherit(root, markerFile, markerFile)
 	n, err := f.WriteString(revision + "\n")
 	if err = errors.Join(err, f.Truncate(int64(n)), f.Sync(), f.Close()); err == nil {
 		c.checkout.marker = revision

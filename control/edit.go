@@ -34,17 +34,20 @@ func patchedFields(patch jsonx.Raw, at string, depth int) (fields []string) {
 	return fields
 }
 
-// PutFile is the change that adds or replaces a file. Unless executable says otherwise, a file keeps its run
-// bit, and a new one has it if it starts with #!.
+// written is a file with new bytes. It keeps its run bit, and a new one has it if it starts with #!.
+func written(tree agent.Tree, name string, data []byte) agent.File {
+	old, exists := tree[name]
+	return agent.File{Data: data, Executable: old.Executable || !exists && bytes.HasPrefix(data, []byte("#!"))}
+}
+
+// PutFile is the change that adds or replaces a file. executable, if given, sets its run bit.
 func PutFile(name string, data []byte, executable *bool) Change {
 	return Change{Action: "file.put", Edit: func(head *agent.Definition) (agent.Tree, error) {
-		file, exists := head.Tree[name]
+		file := written(head.Tree, name, data)
 		if executable != nil {
 			file.Executable = *executable
-		} else if !exists {
-			file.Executable = bytes.HasPrefix(data, []byte("#!"))
 		}
-		if file.Data = data; exists { // its path has been checked before
+		if _, exists := head.Tree[name]; exists { // its path has been checked before
 			return head.Tree.Taking(agent.Tree{name: file}, []string{name}), nil
 		}
 		return head.Tree.With(name, file)
@@ -53,20 +56,18 @@ func PutFile(name string, data []byte, executable *bool) Change {
 
 // Revise is the one change that writes some files and then patches agent.yaml.
 func Revise(patch jsonx.Raw, files map[string]string) Change {
-	names := slices.Sorted(maps.Keys(files))
-	changed := names
+	changed := slices.Sorted(maps.Keys(files))
 	if len(patch) > 0 {
-		changed = slices.Concat(patchedFields(patch, "", 3), names)
+		changed = slices.Concat(patchedFields(patch, "", 3), changed)
 	}
-	return Change{Action: "agent.edit", Summary: "Set " + some(changed), Edit: func(head *agent.Definition) (tree agent.Tree, err error) {
-		tree = head.Tree
-		for _, name := range names {
-			if tree, err = tree.With(name, agent.File{Data: []byte(files[name]), Executable: tree[name].Executable}); err != nil {
-				return nil, err
-			}
+	return Change{Action: "agent.edit", Summary: "Set " + some(changed), Edit: func(head *agent.Definition) (agent.Tree, error) {
+		given := make(agent.Tree, len(files))
+		for name, text := range files {
+			given[name] = written(head.Tree, name, []byte(text))
 		}
-		if len(patch) == 0 {
-			return tree, nil
+		tree, err := head.Tree.WithAll(given)
+		if err != nil || len(patch) == 0 {
+			return tree, err
 		}
 		return tree.Patch(patch)
 	}}

@@ -48,6 +48,15 @@ func TestFiles(t *testing.T) {
 	r.must(http.StatusRequestEntityTooLarge, "PUT /files/big", make([]byte, 32<<20+1), "Expect", "100-continue")
 }
 
+func TestOneEditCanAddAToolWithItsScript(t *testing.T) {
+	r := start(t, casttest.Options{})
+	r.ok("POST /edit", object{"patch": object{"tools": object{"custom": []string{"tools/t.yaml"}}}, "files": object{
+		"tools/t.yaml": "name: t\ndescription: d\ncommand: tools/t.sh\n", "tools/t.sh": "#!/bin/sh\n",
+	}})
+	equal(t, r.get("/files", "items.#(executable==true)#.path"), `["tools/t.sh"]`)
+	r.inStep()
+}
+
 func TestARejectedChangeNamesTheFieldAndChangesNothing(t *testing.T) {
 	r := start(t, casttest.Options{Files: map[string]string{".env": "KEY=hidden"}})
 	before := r.folder()

@@ -24,7 +24,8 @@ func ReadGit[T any](ctx context.Context, c *Control, look func(*git.Repo, agent.
 	return found, err
 }
 
-func (c *Control) inRepo(ctx context.Context, do func(*git.Repo, agent.Tree) error) error {
+// withGit runs one of git's operations, in its turn and once the folder's edits have been taken up.
+func (c *Control) withGit(ctx context.Context, do func(*State) error) error {
 	if c.DB.Shared() {
 		return errNoRepository
 	}
@@ -35,11 +36,17 @@ func (c *Control) inRepo(ctx context.Context, do func(*git.Repo, agent.Tree) err
 	if err != nil {
 		return err
 	}
-	repo, err := git.Open(c.Dir)
-	if err == nil {
-		err = do(repo, state.Tree)
-	}
-	return explainFolder(err)
+	return explainFolder(do(state))
+}
+
+func (c *Control) inRepo(ctx context.Context, do func(*git.Repo, agent.Tree) error) error {
+	return c.withGit(ctx, func(state *State) error {
+		repo, err := git.Open(c.Dir)
+		if err != nil {
+			return err
+		}
+		return do(repo, state.Tree)
+	})
 }
 
 // changeGit is inRepo for what belongs in the audit log. That is written afterwards, since the change
@@ -60,22 +67,18 @@ func explainFolder(err error) error {
 
 // GitInit makes the agent's folder a repository, and adds ignore rules for what is private.
 func (c *Control) GitInit(ctx context.Context) error {
-	if c.DB.Shared() {
-		return errNoRepository
-	}
-	c.repository.Lock()
-	defer c.repository.Unlock()
-	defer owner.InheritAll(c.Dir, ".git")
-	if _, err := git.Init(c.Dir, c.State().Config.Repository.Branch); err != nil {
-		return explainFolder(err)
-	}
-	_, err := c.Apply(ctx, Terms{}, Change{Action: "git.init", Summary: "Add git's ignore rules", Edit: func(head *agent.Definition) (agent.Tree, error) {
-		return git.WithIgnoreRules(head.Tree)
-	}})
-	if err != nil {
-		return errors.Join(err, os.RemoveAll(filepath.Join(c.Dir, ".git")))
-	}
-	return nil
+	return c.withGit(ctx, func(state *State) error {
+		if _, err := git.Init(c.Dir, state.Config.Repository.Branch); err != nil {
+			return err
+		}
+		_, err := c.Apply(ctx, Terms{}, Change{Action: "git.init", Summary: "Add git's ignore rules", Edit: func(head *agent.Definition) (agent.Tree, error) {
+			return git.WithIgnoreRules(head.Tree)
+		}})
+		if err != nil {
+			return errors.Join(err, os.RemoveAll(filepath.Join(c.Dir, ".git")))
+		}
+		return nil
+	})
 }
 
 // GitAdd stages the named files and folders, or with no names the whole definition.

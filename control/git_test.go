@@ -109,7 +109,7 @@ func TestARepositoryStartsOnTheDefinitionsBranch(t *testing.T) {
 	needsCheckout(t)
 	r := start(t, casttest.Options{Config: "repository: {branch: 'no spaces'}\n"})
 	r.must(http.StatusUnprocessableEntity, "POST /git/init", nil)
-	r.ok("PATCH /agent", `{"repository": {"branch": "trunk"}}`)
+	r.replaceInConfig("no spaces", "trunk")
 	r.must(http.StatusCreated, "POST /git/init", nil)
 	equal(t, git(t, r.Dir, "branch", "--show-current"), "trunk")
 }

@@ -2,9 +2,6 @@ package control
 
 import (
 	"context"
-	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/internal/db"
@@ -15,7 +12,7 @@ import (
 func (c *Control) CheckHandOver(ctx context.Context, to *db.DB) error {
 	next, err := c.successor(ctx, to)
 	if err == nil && !c.DB.Shared() {
-		_, err = (&agent.Folder{Dir: c.Dir}).Read() // as HandOver will
+		_, err = agent.ReadDir(c.Dir) // as HandOver will
 	}
 	if err != nil {
 		return err
@@ -35,7 +32,7 @@ func (c *Control) HandOver(ctx context.Context, to *db.DB, starter agent.Tree) e
 	if err != nil {
 		return err
 	}
-	disk, err := (&agent.Folder{Dir: c.Dir}).Read()
+	disk, err := agent.ReadDir(c.Dir)
 	if err != nil {
 		return err
 	}
@@ -51,8 +48,7 @@ func (c *Control) HandOver(ctx context.Context, to *db.DB, starter agent.Tree) e
 	if err != nil {
 		return err
 	}
-	text, _ := os.ReadFile(filepath.Join(c.Dir, markerFile)) // one that cannot be read says nothing
-	told := memo{seed: revision, marker: strings.TrimSpace(string(text)), base: revision}
+	told := memo{seed: revision, marker: markerIn(c.Dir), base: revision}
 	if _, known, err = next.depth(ctx, told.marker); err != nil {
 		return err
 	} else if !known && told.marker != revision {
@@ -64,7 +60,7 @@ func (c *Control) HandOver(ctx context.Context, to *db.DB, starter agent.Tree) e
 // successor returns a Control on the head of another database.
 func (c *Control) successor(ctx context.Context, database *db.DB) (*Control, error) {
 	next := &Control{Options: Options{DB: database, Log: c.Log}}
-	head, found, err := next.lastSnapshot(ctx, `kind <> ?`, kindAside)
+	head, found, err := next.storedHead(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -34,7 +34,7 @@ func (c *Control) start(ctx context.Context, starter agent.Tree) error {
 		return err
 	}
 	c.folder.seen = disk
-	head, found, err := c.lastSnapshot(ctx, `kind <> ?`, kindAside)
+	head, found, err := c.storedHead(ctx)
 	if err != nil {
 		return err
 	}

@@ -33,9 +33,6 @@ func TestAServerThatIsRootLeavesTheFolderItsOwners(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		if info.Name() == ".cast" {
-			return fs.SkipDir
-		}
 		if stat := info.Sys().(*syscall.Stat_t); stat.Uid != person || stat.Gid != person {
 			t.Errorf("%s belongs to %d:%d", name, stat.Uid, stat.Gid)
 		}

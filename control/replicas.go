@@ -64,7 +64,7 @@ func (c *Control) keepUp() (stop func()) {
 
 // follow serves the database's head, which another replica may have moved. The caller holds c.mu.
 func (c *Control) follow(ctx context.Context) error {
-	head, _, err := c.lastSnapshot(ctx, `kind <> ?`, kindAside)
+	head, _, err := c.storedHead(ctx)
 	if err != nil || head.ID == c.head.ID {
 		return err
 	}

@@ -33,6 +33,7 @@ type Snapshot struct {
 	CreatedAt time.Time `json:"created_at"`
 	Previous  int       `json:"previous,omitzero" doc:"The id of the snapshot that was live before it. The first has none."`
 
+	// position is its place in the line that undo and redo move along, from 1, and reach is where that line ends.
 	position, reach int
 }
 
@@ -55,6 +56,11 @@ func snapshotFields(s *Snapshot) []any {
 // lastSnapshot finds the newest that meets a condition.
 func (c *Control) lastSnapshot(ctx context.Context, condition string, args ...any) (Snapshot, bool, error) {
 	return db.One(ctx, c.DB, snapshotFields, selectSnapshots+`WHERE `+condition+` ORDER BY id DESC LIMIT 1`, args...)
+}
+
+// storedHead is the head as the database has it.
+func (c *Control) storedHead(ctx context.Context) (Snapshot, bool, error) {
+	return c.lastSnapshot(ctx, `kind <> ?`, kindAside)
 }
 
 // storeSnapshot gives s its id and time, and returns the write that stores it with its files. The caller
