@@ -1,6 +1,7 @@
 package deployers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -121,14 +122,19 @@ func (a *action) current() *Site { return a.site(a.private.Runtime) }
 // work returns the state that it left the deployment in, whether or not it failed.
 type work func(context.Context) (State, error)
 
-func (a *action) perform(ctx context.Context) (State, error) {
+func (a *action) perform(ctx context.Context) (state State, err error) {
 	do := map[State]work{
 		Deploying: a.deploy, Replacing: a.deploy, Upgrading: a.upgrade, Stopping: a.stop, Starting: a.start, Removing: a.remove,
 	}[a.State]
 	if a.State == Starting || (a.State == Deploying || a.State == Replacing) && a.Intent.From != Running {
-		return a.bringUp(ctx, do)
+		state, err = a.bringUp(ctx, do)
+	} else {
+		state, err = do(ctx)
 	}
-	return do(ctx)
+	if state == Running {
+		err = a.also(err, a.resumeThere())
+	}
+	return state, err
 }
 
 // resume does the action again, since each of its steps can be repeated. The record may have come from an
@@ -188,4 +194,12 @@ func (a *action) afterwards() (context.Context, context.CancelFunc) {
 func (a *action) and(err error, format string, args ...any) error {
 	told := a.m.explain(a.record, err)
 	return fault.New(told.Kind, "%s; %s", told.Message, fmt.Sprintf(format, args...))
+}
+
+// also joins two failures, either of which may be nil.
+func (a *action) also(first, second error) error {
+	if first == nil || second == nil {
+		return cmp.Or(first, second)
+	}
+	return a.and(first, "%s", a.m.explain(a.record, second).Message)
 }

@@ -13,9 +13,6 @@ import (
 	"github.com/cast-runtime/cast/internal/jsonx"
 )
 
-// settleTimeout is how long a runtime that should be up already gets to answer.
-const settleTimeout = time.Minute
-
 // spreadTimeout is how long a release gets to reach all of a runtime's replicas.
 const spreadTimeout = 3 * time.Second
 
@@ -62,41 +59,6 @@ func (a *action) install(ctx context.Context, runtime remote) (State, error) {
 	}
 	a.Release, a.Revision, a.Used = cargo.Version, cargo.Revision, true
 	return Running, nil
-}
-
-// bringUp has the source hand over to the release that a deployment already has, before up starts its runtime.
-func (a *action) bringUp(ctx context.Context, up work) (State, error) {
-	takeBack := a.handOver(ctx, a.Release, a.Revision)
-	state, err := up(ctx)
-	if err != nil && takeBack != nil && a.isDown() {
-		a.report("taking the schedules and bots back")
-		takeBack()
-	}
-	return state, err
-}
-
-// isDown takes the record's word that the runtime is stopped if its host cannot be asked.
-func (a *action) isDown() bool {
-	ctx, cancel := context.WithTimeout(a.tenure, settleTimeout)
-	defer cancel()
-	status, err := a.host.Inspect(ctx, a.current())
-	if err != nil {
-		return a.tenure.Err() == nil && a.Intent.From == Stopped
-	}
-	return status.Phase == Down || status.Phase == Missing || status.Phase == Crashed
-}
-
-func (a *action) handOver(ctx context.Context, release, revision string) (takeBack func()) {
-	if a.m.HandOver == nil || revision == "" {
-		return nil
-	}
-	deployment := a.Deployment
-	deployment.Release, deployment.Revision = release, revision
-	said, takeBack := a.m.HandOver(ctx, deployment)
-	if said != "" {
-		a.report("%s", said)
-	}
-	return takeBack
 }
 
 // deliver sends the release and its secrets, and returns the revision that is live meanwhile.

@@ -68,6 +68,8 @@ type record struct {
 	SiteName string `json:"site"`
 	// Used says that there may be data, which no clean-up touches.
 	Used bool `json:"used"`
+	// Paused says that a stop has paused the runtime's schedules and bots, or may have.
+	Paused bool `json:"paused,omitzero"`
 	// Generations counts the runtimes, failed ones included.
 	Generations int `json:"generations"`
 	// Events are the last action's.

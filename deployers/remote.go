@@ -15,6 +15,8 @@ import (
 const (
 	healthTimeout = 5 * time.Minute
 	probeTimeout  = 10 * time.Second
+	// settleTimeout is how long a runtime that should be up already gets to answer.
+	settleTimeout = time.Minute
 )
 
 // remote is a deployed runtime's admin API.
@@ -42,6 +44,19 @@ func ask[T any](ctx context.Context, t target, site *Site, what string, call fun
 	defer runtime.close()
 	answer, err = call(runtime.Client, ctx)
 	return answer, blame(what, err)
+}
+
+// askOnce does not wait out an edge's 503, since the runtime behind it may be down for good.
+func (a *action) askOnce(ctx context.Context, call func(context.Context, remote) error) error {
+	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
+	defer cancel()
+	runtime, err := a.host.dial(ctx, a.current())
+	if err != nil {
+		return err
+	}
+	defer runtime.close()
+	runtime.WakeTimeout = time.Millisecond
+	return call(ctx, runtime)
 }
 
 // blame words a failure of the remote runtime for the operator.

@@ -53,15 +53,13 @@ func (a *action) rescue(ctx context.Context) error {
 
 // reprieve leaves a runtime that is not to be removed after all as it was. The registry shows whether it did.
 func (a *action) reprieve() {
+	if a.Intent.From != Stopped {
+		_ = a.askOnce(a.tenure, func(ctx context.Context, runtime remote) error { return runtime.revive(ctx) })
+		return
+	}
 	ctx, cancel := context.WithTimeout(a.tenure, settleTimeout)
 	defer cancel()
-	if a.Intent.From == Stopped {
-		_ = a.host.Stop(ctx, a.current())
-	} else if runtime, err := a.host.dial(ctx, a.current()); err == nil {
-		defer runtime.close()
-		runtime.WakeTimeout = time.Millisecond // one that was frozen a moment ago is awake, or has been stopped
-		_ = runtime.revive(ctx)
-	}
+	_ = a.host.Stop(ctx, a.current())
 }
 
 // backUp stores a checked backup of a runtime, which it starts if need be, and returns the file's path. It

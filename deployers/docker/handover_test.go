@@ -1,11 +1,15 @@
 package docker_test
 
 import (
+	"database/sql"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
+	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/deploytest"
 )
 
@@ -43,17 +47,85 @@ func TestDeployingPausesTheSourcesSchedules(t *testing.T) {
 
 func TestThePauseComesBeforeGoLiveAndEndsIfThatFails(t *testing.T) {
 	r, id := deployed(t)
-	paused := func() bool { return r.Source.Admin.Do("GET", "/admin/triggers", nil).Get("paused").Exists() }
 	r.Source.Admin.Must(200, "PATCH", "/admin/agent", ct.Object{"schedules": []ct.Object{{"name": "digest", "cron": "@yearly", "prompt": "Sum up."}}})
 	r.Release("1.2")
 	intercept(r, func(w http.ResponseWriter, request *http.Request, _ http.Handler) bool {
 		swap := strings.HasSuffix(request.URL.Path, "/restore")
 		if swap {
-			ct.Equal(t, "paused at the swap", paused(), true)
+			ct.Equal(t, "paused at the swap", isPaused(r.Source.Admin), true)
 			w.WriteHeader(http.StatusConflict)
 		}
 		return swap
 	})
 	ct.Contains(t, "the error", r.Act(id, "upgrade", nil).Get("error").Str, "1.1 is serving as before")
-	ct.Equal(t, "paused afterwards", paused(), false)
+	ct.Equal(t, "paused afterwards", isPaused(r.Source.Admin), false)
+}
+
+// scheduled returns a deployment whose schedule makes up a time of any age, and a client of its admin API.
+func scheduled(t *testing.T) (r *deploytest.Rig, id string, admin ct.Client) {
+	t.Parallel()
+	r = deploytest.NewRig(t, subject)
+	r.Source.Admin.Must(200, "PATCH", "/admin/agent", `{"schedules": [{"name": "digest", "cron": "@yearly", "catch_up": "9000h", "prompt": "Sum up."}]}`)
+	r.Release("1.2")
+	id = r.Deploy()
+	_, admin = r.Connect(id)
+	return r, id, admin
+}
+
+// stopForYears stops a deployment and gives the source its schedule back. It then leaves the deployment's data as
+// it would be if years had passed.
+func stopForYears(r *deploytest.Rig, id string) {
+	volume := r.Succeed("stopped", r.Act(id, "stop", nil)).Get("resources.0.name").Str
+	r.Source.Admin.Must(204, "POST", "/admin/triggers/resume", nil)
+	daemon := r.Fake.(*fakeDaemon)
+	daemon.mu.Lock()
+	defer daemon.mu.Unlock()
+	data, err := sql.Open("sqlite3", filepath.Join(daemon.volumes[volume].Dir, "state", db.FileName))
+	ct.Equal(r.T, "opening", err, nil)
+	defer data.Close()
+	_, err = data.Exec(`REPLACE INTO schedules (name, rule, handled_at, last_run) VALUES ('digest', '@yearly UTC', 1, '')`)
+	ct.Equal(r.T, "turning the schedule back", err, nil)
+}
+
+func isPaused(admin ct.Client) bool {
+	return admin.Must(200, "GET", "/admin/triggers", nil).Get("paused").Exists()
+}
+
+func TestTheTimesDuringAStopAreLeftToTheSource(t *testing.T) {
+	r, id, admin := scheduled(t)
+	runs := func(c ct.Client) int64 { return c.Must(200, "GET", "/admin/runs", nil).Get("items.#").Int() }
+	for _, action := range []string{"start", "replace"} {
+		stopForYears(r, id)
+		r.Succeed("running", r.Act(id, action, nil))
+		ct.Equal(t, "paused there after "+action, isPaused(admin), false)
+		ct.Equal(t, "the runs there after "+action, runs(admin), 0)
+	}
+
+	stopForYears(r, id)
+	backup, err := os.ReadFile(r.Shutdown(id).Get("backup").Str)
+	ct.Equal(t, "reading the backup", err, nil)
+	r.Source.Admin.Must(200, "PUT", "/admin/backup?force=true", backup)
+	ct.Equal(t, "the runs in the backup", runs(r.Source.Admin), 0)
+}
+
+func TestAStopLeavesADeploymentsPauseAsItWas(t *testing.T) {
+	r, id, admin := scheduled(t)
+	r.Inject(deploytest.Refused, 1)
+	ct.Contains(t, "the error", r.Act(id, "stop", nil).Get("error").Str, "denied")
+	ct.Equal(t, "paused after a stop that failed", isPaused(admin), false)
+
+	admin.Must(204, "POST", "/admin/triggers/pause", nil)
+	r.Succeed("stopped", r.Act(id, "stop", nil))
+	r.Succeed("running", r.Act(id, "start", nil))
+	ct.Equal(t, "paused by its operator", isPaused(admin), true)
+}
+
+func TestARuntimeThatDoesNotAnswerIsStoppedAllTheSame(t *testing.T) {
+	r, id, _ := scheduled(t)
+	intercept(r, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) bool {
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return true
+	})
+	r.Succeed("stopped", r.Act(id, "stop", nil))
+	ct.Contains(t, "the steps", r.Source.Admin.Must(200, "GET", deployments+id+"/events", nil).Body, "may make up")
 }
