@@ -1,7 +1,6 @@
 package digitalocean_test
 
 import (
-	"net/http"
 	"testing"
 
 	"github.com/cast-runtime/cast/internal/casttest"
@@ -16,9 +15,9 @@ type fake struct {
 	sshd *dotest.SSHD
 }
 
-func subject(options map[string]string) deploytest.Subject {
+func subject() deploytest.Subject {
 	return deploytest.Subject{
-		Provider: "digitalocean", Options: options, Credentials: []string{"DIGITALOCEAN_API_TOKEN"},
+		Provider: "digitalocean", Credentials: []string{"DIGITALOCEAN_API_TOKEN"},
 		Start: func(w *deploytest.World) deploytest.Fake {
 			sshd := dotest.NewSSHD(w)
 			return fake{dotest.NewDroplets(w, sshd.Port, sshd.Boot), sshd}
@@ -26,22 +25,16 @@ func subject(options map[string]string) deploytest.Subject {
 	}
 }
 
-func TestLifecycle(t *testing.T) { deploytest.Run(t, subject(nil)) }
+func TestLifecycle(t *testing.T) { deploytest.Run(t, subject()) }
 
-func TestBadOptionsCreateNothing(t *testing.T) {
-	for want, options := range map[string]map[string]string{
-		`no size \"huge\"`: {"size": "huge"}, `region \"mars1\"`: {"region": "mars1"}, "volume_gb must be": {"volume_gb": "1.5"},
-	} {
-		r := deploytest.NewRig(t, subject(options))
-		before, refusal := r.Held(), r.Request()
-		casttest.Equal(t, "the status", refusal.Status, http.StatusUnprocessableEntity)
-		casttest.Contains(t, "the refusal", refusal.Body, want)
-		casttest.Equal(t, "what the account holds", r.Held(), before)
-	}
+func TestOptions(t *testing.T) {
+	deploytest.RefusesOptions(deploytest.NewRig(t, subject()), [][3]string{
+		{"size", "huge", `no size \"huge\"`}, {"region", "mars1", `region \"mars1\"`}, {"volume_gb", "1.5", "volume_gb must be"},
+	})
 }
 
 func TestTheKeyInTheUserDataIsNoLongerTrusted(t *testing.T) {
-	r := deploytest.NewRig(t, subject(nil))
+	r := deploytest.NewRig(t, subject())
 	id := r.Deploy()
 	undo := r.Fake.(fake).sshd.Impersonate()
 	casttest.Contains(t, "the deployment", r.Act(id, "stop", nil).Raw, "host key is not the one")
@@ -50,7 +43,7 @@ func TestTheKeyInTheUserDataIsNoLongerTrusted(t *testing.T) {
 }
 
 func TestDataOutlivesWhatHappensToTheDroplet(t *testing.T) {
-	r := deploytest.NewRig(t, subject(nil))
+	r := deploytest.NewRig(t, subject())
 	id, account := r.Deploy(), r.Fake.(fake)
 	chat, _ := r.Connect(id)
 	task := chat.Say("hello").ID

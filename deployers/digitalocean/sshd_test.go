@@ -62,7 +62,7 @@ func staticRuntime(t *testing.T) string {
 
 func TestAgainstRealSSHD(t *testing.T) {
 	program := staticRuntime(t)
-	c, onSSHD := startContainer(t), subject(nil)
+	c, onSSHD := startContainer(t), subject()
 	onSSHD.Start = func(w *deploytest.World) deploytest.Fake {
 		w.Env["CAST_RUNTIME_BINARY"] = program
 		_, port, _ := net.SplitHostPort(imagetest.Docker(t, "port", c.id, "22"))

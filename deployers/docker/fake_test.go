@@ -87,13 +87,7 @@ func answer(w http.ResponseWriter, status int, body any) {
 	if message, isError := body.(string); isError {
 		body = ct.Object{"message": message}
 	}
-	data, isRaw := body.([]byte)
-	if !isRaw && body != nil {
-		w.Header().Set("Content-Type", "application/json")
-		data, _ = json.Marshal(body)
-	}
-	w.WriteHeader(status)
-	_, _ = w.Write(data)
+	deploytest.Reply(w, status, body)
 }
 
 func (f *fakeDaemon) Refuse(w http.ResponseWriter) { answer(w, 403, "authorization denied by plugin") }

@@ -1,6 +1,7 @@
 package deploytest
 
 import (
+	"net/http"
 	"os"
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
@@ -44,7 +45,9 @@ func Shipping(r *Rig, running func(name string) string) {
 func RefusesOptions(r *Rig, cases [][3]string) {
 	for _, c := range cases {
 		r.subject.Options = map[string]string{c[0]: c[1]}
-		ct.Contains(r.T, "the refusal of "+c[0]+"="+c[1], r.Request().Body, "422", c[2])
+		refusal := r.Request()
+		ct.Equal(r.T, "the status for "+c[0]+"="+c[1], refusal.Status, http.StatusUnprocessableEntity)
+		ct.Contains(r.T, "the refusal of "+c[0]+"="+c[1], refusal.Body, c[2])
 	}
 	ct.Equal(r.T, "what the host has", r.Held(), r.foreign)
 }

@@ -9,13 +9,16 @@ import (
 	"github.com/cast-runtime/cast/internal/jsonx"
 )
 
-// Reply writes a fake's answer as JSON.
+// Reply writes a fake's answer: none for nil, bytes as they are, and anything else as JSON.
 func Reply(w http.ResponseWriter, status int, body any) {
-	data, err := jsonx.Marshal(body)
-	if err != nil {
-		panic(err)
+	data, isRaw := body.([]byte)
+	if !isRaw && body != nil {
+		var err error
+		if data, err = jsonx.Marshal(body); err != nil {
+			panic(err)
+		}
+		w.Header().Set("Content-Type", "application/json")
 	}
-	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_, _ = w.Write(data) // the caller may have left
 }

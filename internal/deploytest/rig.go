@@ -31,15 +31,10 @@ type Rig struct {
 // NewRig starts both.
 func NewRig(t testing.TB, subject Subject) *Rig {
 	t.Helper()
-	w := &World{T: t, Env: map[string]string{"CAST_RUNTIME_BINARY": StandIn(t), "LOOKUP_KEY": Secret, "GOMAXPROCS": "1"}}
-	t.Cleanup(w.transport.CloseIdleConnections)
-	r := &Rig{World: w, Fake: subject.Start(w), subject: subject}
-	w.fake, r.foreign = r.Fake, r.Held()
-	t.Cleanup(func() {
-		for _, disk := range w.allDisks() {
-			disk.Delete()
-		}
-	})
+	w := NewWorld(t, subject.Start)
+	w.Env["LOOKUP_KEY"], w.Env["GOMAXPROCS"] = Secret, "1"
+	r := &Rig{World: w, Fake: w.fake, subject: subject}
+	r.foreign = r.Held()
 	r.Source = casttest.Prepare(t, casttest.Options{Binary: true, Env: w.Env, Files: map[string]string{
 		"agent.yaml": "name: tester\nbrain: {model: echo}\ntools: {custom: [tools/lookup.yaml]}\n",
 		"tools/lookup.yaml": "name: lookup\ndescription: Looks up.\n" +
@@ -49,12 +44,6 @@ func NewRig(t testing.TB, subject Subject) *Rig {
 	r.Source.Start()
 	r.Release("1.1")
 	return r
-}
-
-func (w *World) allDisks() []*Disk {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.Clone(w.disks)
 }
 
 // StandIn writes a file that passes for a static linux/amd64 program, and returns its path.

@@ -23,9 +23,8 @@ import (
 	"github.com/cast-runtime/cast/internal/jsonx"
 )
 
-// Spec is a platform's published OpenAPI 3 document, or Swagger 2 in a file named *.swagger.*.
-// These are not part of the project, so traffic is
-// checked only when CAST_TEST_SPECS names a folder that has them.
+// Spec is a platform's published OpenAPI 3 document, or Swagger 2 in a file named *.swagger.*. These are not part
+// of the project, so traffic is checked only when CAST_TEST_SPECS names a folder that has them.
 type Spec struct {
 	File string
 	// Prefix is the start of a request's path that the document's paths leave out.

@@ -65,6 +65,22 @@ type World struct {
 	finishing atomic.Int32
 }
 
+// NewWorld starts a fake, as [Subject.Start] does. What runs on its disks is stopped when the test ends.
+func NewWorld(t testing.TB, start func(*World) Fake) *World {
+	w := &World{T: t, Env: map[string]string{"CAST_RUNTIME_BINARY": StandIn(t)}}
+	t.Cleanup(w.transport.CloseIdleConnections)
+	w.fake = start(w)
+	t.Cleanup(func() {
+		w.mu.Lock()
+		disks := slices.Clone(w.disks)
+		w.mu.Unlock()
+		for _, disk := range disks {
+			disk.Delete()
+		}
+	})
+	return w
+}
+
 // Fault is what goes wrong with a call.
 type Fault string
 

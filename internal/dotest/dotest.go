@@ -3,9 +3,9 @@
 package dotest
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -56,13 +56,7 @@ func answer(w http.ResponseWriter, status int, body any) {
 	if message, failed := body.(string); failed {
 		body = object{"id": http.StatusText(status), "message": message}
 	}
-	if body == nil {
-		w.WriteHeader(status)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // the caller may have left
+	deploytest.Reply(w, status, body)
 }
 
 // Refuse answers as for a token that lacks a scope.
@@ -81,13 +75,6 @@ func notFound() (int, any) {
 
 func invalid(format string, args ...any) (int, any) {
 	return http.StatusUnprocessableEntity, fmt.Sprintf(format, args...)
-}
-
-// decode refuses members that into lacks.
-func decode(r *http.Request, into any) error {
-	decoder := json.NewDecoder(r.Body)
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(into)
 }
 
 func page(r *http.Request, member string, items []object) (int, any) {
@@ -109,9 +96,4 @@ func matches(r *http.Request, name string) bool {
 	return wanted == "" || wanted == name
 }
 
-func repeat(kinds []string, kind string, count int) []string {
-	for range count {
-		kinds = append(kinds, kind)
-	}
-	return kinds
-}
+func repeat(kind string, count int) []string { return slices.Repeat([]string{kind}, count) }

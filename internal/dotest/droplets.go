@@ -69,8 +69,10 @@ func NewDroplets(w *deploytest.World, port string, boot func(FirstBoot, *deployt
 		return http.StatusOK, object{"droplet": shown}
 	})
 	f.handleDroplet("POST /v2/droplets/{id}/actions", func(d *droplet, r *http.Request) (int, any) {
-		var action struct{ Type string }
-		if decode(r, &action) != nil || action.Type != "power_on" || d.status != "off" {
+		var action struct {
+			Type string `json:"type"`
+		}
+		if deploytest.Decode(r.Body, &action) != nil || action.Type != "power_on" || d.status != "off" {
 			return invalid("Droplet is already powered on.")
 		}
 		d.status = "active"
@@ -98,15 +100,18 @@ func (f *Droplets) handleDroplet(pattern string, handler func(*droplet, *http.Re
 
 func (f *Droplets) create(r *http.Request) (int, any) {
 	var request struct {
-		Name, Region, Size, Image string
-		Keys                      []int `json:"ssh_keys"`
-		Volumes                   []string
-		UserData                  string `json:"user_data"`
+		Name     string   `json:"name"`
+		Region   string   `json:"region"`
+		Size     string   `json:"size"`
+		Image    string   `json:"image"`
+		Keys     []int    `json:"ssh_keys"`
+		Volumes  []string `json:"volumes"`
+		UserData string   `json:"user_data"`
 	}
 	var config struct {
 		Keys map[string]string `yaml:"ssh_keys"`
 	}
-	if err := decode(r, &request); err != nil || request.Region != region || request.Image != "debian-13-x64" || len(request.Volumes) != 1 {
+	if err := deploytest.Decode(r.Body, &request); err != nil || request.Region != region || request.Image != "debian-13-x64" || len(request.Volumes) != 1 {
 		return invalid("invalid droplet (%v)", err)
 	}
 	if !strings.HasPrefix(request.UserData, "#cloud-config\n") || yaml.Unmarshal([]byte(request.UserData), &config) != nil {
@@ -161,7 +166,7 @@ func (f *Droplets) Lose() { f.each(f.remove) }
 func (f *Droplets) Resources() []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return repeat(repeat(repeat(nil, "key", len(f.keys)), "volume", len(f.volumes)), "droplet", len(f.droplets))
+	return slices.Concat(repeat("key", len(f.keys)), repeat("volume", len(f.volumes)), repeat("droplet", len(f.droplets)))
 }
 
 func size(slug string) object {

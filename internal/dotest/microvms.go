@@ -65,8 +65,10 @@ func NewMicroVMs(w *deploytest.World) *MicroVMs {
 	f.handleVM("POST /v2/microvms/{id}/pause", func(v *microVM, _ *http.Request) (int, any) { return v.move("running", "paused") })
 	f.handleVM("POST /v2/microvms/{id}/resume", func(v *microVM, _ *http.Request) (int, any) { return v.move("paused", "running") })
 	f.handleVM("POST /v2/microvms/{id}/access_tokens", func(v *microVM, r *http.Request) (int, any) {
-		var request struct{ Name string }
-		if decode(r, &request) != nil || request.Name == "" || len(v.tokens) == 10 {
+		var request struct {
+			Name string `json:"name"`
+		}
+		if deploytest.Decode(r.Body, &request) != nil || request.Name == "" || len(v.tokens) == 10 {
 			return invalid("a token needs a name, and a MicroVM can have 10")
 		}
 		token := fmt.Sprint("edge-token-", f.newID())
@@ -92,20 +94,24 @@ func (f *MicroVMs) handleVM(pattern string, handler func(*microVM, *http.Request
 
 func (f *MicroVMs) create(r *http.Request) (int, any) {
 	var request struct {
-		Name, Region string
-		Size         struct{ CPU, Memory int }
-		Source       struct {
+		Name   string `json:"name"`
+		Region string `json:"region"`
+		Size   struct {
+			CPU    int `json:"cpu"`
+			Memory int `json:"memory"`
+		} `json:"size"`
+		Source struct {
 			Ref string `json:"oci_ref"`
-		}
-		Port        int `json:"http_port"`
-		Environment map[string]string
+		} `json:"source"`
+		Port        int               `json:"http_port"`
+		Environment map[string]string `json:"environment"`
 		AutoPause   struct {
-			Enabled bool
+			Enabled bool   `json:"enabled"`
 			Idle    string `json:"idle_timeout"`
 		} `json:"auto_pause"`
 		AutoResume bool `json:"auto_resume"`
 	}
-	if err := decode(r, &request); err != nil || request.Region != "mkc1" || request.Size.CPU != 2 || request.Size.Memory != 4096 {
+	if err := deploytest.Decode(r.Body, &request); err != nil || request.Region != "mkc1" || request.Size.CPU != 2 || request.Size.Memory != 4096 {
 		return invalid("invalid MicroVM (%v)", err)
 	}
 	v := &microVM{id: fmt.Sprint("vm-", f.newID()), name: request.Name, state: "creating", autoResume: request.AutoResume, disk: f.world.NewDisk()}
@@ -168,9 +174,9 @@ func (f *MicroVMs) Idle() {
 func (f *MicroVMs) Resources() []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	kinds := repeat(repeat(nil, "microvm", len(f.vms)), "repository", len(f.repositories))
+	kinds := slices.Concat(repeat("microvm", len(f.vms)), repeat("repository", len(f.repositories)))
 	for _, tags := range f.repositories {
-		kinds = repeat(kinds, "tag", len(tags))
+		kinds = append(kinds, repeat("tag", len(tags))...)
 	}
 	return kinds
 }

@@ -32,7 +32,7 @@ func (f *Droplets) findKey(identifier string) *key {
 func (f *Droplets) handleKeys() {
 	f.handle("POST /v2/account/keys", func(r *http.Request) (int, any) {
 		var k key
-		err := decode(r, &k)
+		err := deploytest.Decode(r.Body, &k)
 		public, _, _, _, unreadable := ssh.ParseAuthorizedKey([]byte(k.PublicKey))
 		if err != nil || unreadable != nil || k.Name == "" {
 			return invalid("Key invalid type")
@@ -106,11 +106,12 @@ func (f *Droplets) handleVolumes() {
 
 func (f *Droplets) createVolume(r *http.Request) (int, any) {
 	var request struct {
-		Name, Region string
-		Size         int    `json:"size_gigabytes"`
-		Filesystem   string `json:"filesystem_type"`
+		Name       string `json:"name"`
+		Region     string `json:"region"`
+		Size       int    `json:"size_gigabytes"`
+		Filesystem string `json:"filesystem_type"`
 	}
-	if err := decode(r, &request); err != nil || !volumeName.MatchString(request.Name) || request.Region != region || request.Size < 1 || request.Filesystem != "ext4" {
+	if err := deploytest.Decode(r.Body, &request); err != nil || !volumeName.MatchString(request.Name) || request.Region != region || request.Size < 1 || request.Filesystem != "ext4" {
 		return invalid("invalid volume (%v)", err)
 	}
 	for _, v := range f.volumes {

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/cast-runtime/cast/internal/deploytest"
 )
 
 // Inside is the API that a sprite has for its own programs.
@@ -31,8 +33,10 @@ func NewInside(t testing.TB) *Inside {
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("PUT sprite/v1/tasks/cast", func(w http.ResponseWriter, r *http.Request) {
-		var task struct{ Expire string }
-		err := decode(r, &task)
+		var task struct {
+			Expire string `json:"expire"`
+		}
+		err := deploytest.Decode(r.Body, &task)
 		if life, unreadable := time.ParseDuration(task.Expire); err != nil || unreadable != nil || life > time.Hour {
 			answer(w, http.StatusBadRequest, "invalid task")
 			return

@@ -53,7 +53,7 @@ func (f *Fake) handleServices() {
 
 func (f *Fake) define(s *sprite, r *http.Request) (int, any) {
 	var wanted service
-	if decode(r, &wanted) != nil || wanted.Cmd != "/bin/sh" || len(wanted.Args) != 4 || strings.Contains(strings.Join(wanted.Args, " "), deploytest.Secret) {
+	if deploytest.Decode(r.Body, &wanted) != nil || wanted.Cmd != "/bin/sh" || len(wanted.Args) != 4 || strings.Contains(strings.Join(wanted.Args, " "), deploytest.Secret) {
 		return http.StatusBadRequest, "invalid service"
 	}
 	if s.service != nil {

@@ -2,7 +2,6 @@
 package spritestest
 
 import (
-	"encoding/json"
 	"io"
 	"net/http"
 	"regexp"
@@ -88,39 +87,27 @@ func (f *Fake) handle(method, path string, handler func(*sprite, *http.Request) 
 	})
 }
 
-// answer sends a string as an error's message, bytes as they are, and anything else as JSON.
+// answer sends a string as an error's message.
 func answer(w http.ResponseWriter, status int, body any) {
-	w.WriteHeader(status)
-	// The caller may have left.
-	switch body := body.(type) {
-	case nil:
-	case []byte:
-		_, _ = w.Write(body)
-	case string:
-		_ = json.NewEncoder(w).Encode(object{"error": body})
-	default:
-		_ = json.NewEncoder(w).Encode(body)
+	if message, failed := body.(string); failed {
+		body = object{"error": message}
 	}
-}
-
-// decode refuses members that into lacks.
-func decode(r *http.Request, into any) error {
-	decoder := json.NewDecoder(r.Body)
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(into)
+	deploytest.Reply(w, status, body)
 }
 
 var spriteName = regexp.MustCompile(`^[a-z0-9-]{1,48}$`)
 
 func (f *Fake) create(w http.ResponseWriter, r *http.Request) {
 	var request struct {
-		Name     string
-		Settings struct{ Auth string } `json:"url_settings"`
+		Name     string `json:"name"`
+		Settings struct {
+			Auth string `json:"auth"`
+		} `json:"url_settings"`
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch {
-	case decode(r, &request) != nil || !spriteName.MatchString(request.Name) || request.Settings.Auth != "sprite":
+	case deploytest.Decode(r.Body, &request) != nil || !spriteName.MatchString(request.Name) || request.Settings.Auth != "sprite":
 		answer(w, http.StatusBadRequest, "invalid sprite")
 	case f.sprites[request.Name] != nil:
 		answer(w, http.StatusConflict, "name is taken")
