@@ -29,6 +29,8 @@ type stored struct {
 	Migrations map[string]string
 	// Token is a minted one. The rest are the ids of runs.
 	Token, Upload, Parked, Interrupted, Queued string
+	// Work is nil in a folder that has none.
+	Work *storedWork
 	// Answers has the admin API's, by path. A later version may add to them.
 	Answers map[string]any
 }
@@ -47,7 +49,7 @@ func storedOptions(t *testing.T, data string, stall bool) ct.Options {
 			"CAST_ALLOW_NETWORKS": "127.0.0.1", "SHOP": mcptest.StartShop(t, mcptest.Catalog(4)...).URL,
 		},
 		Script: func(r *fakemodel.Request) fakemodel.Reply {
-			reply := ct.Obedient(r)
+			reply := obey(r)
 			reply.Stall = stall && r.Results() != nil && strings.Contains(r.LastUser(), "slowly")
 			reply.Usage = fakemodel.Usage{Input: 100, Output: 10, Cost: 0.25}
 			return reply
@@ -84,6 +86,7 @@ func openStored(t *testing.T, folder string) {
 
 	// The agent's folder is empty, so all of it must come from the data. Passive, the server changes nothing.
 	options := storedOptions(t, data, false)
+	outside := startServices(t, &options)
 	a := ct.Prepare(t, options)
 	a.Env["CAST_AGENT_PATH"], a.Env["CAST_PASSIVE"] = t.TempDir(), "true"
 	a.Start()
@@ -109,6 +112,9 @@ func openStored(t *testing.T, folder string) {
 	ct.Contains(t, "the recalled note", requests[len(requests)-1].LastUser(), "teal")
 	a.Admin.Must(200, "POST", "/admin/redo", nil)
 	ct.Equal(t, "the edit that was undone", answer(a, "files/instructions.md"), any("Third instructions."))
+	if known.Work != nil {
+		outside.finish(a, known.Work)
+	}
 }
 
 // answer returns JSON decoded, text as it is, and other bytes by their hash.
@@ -155,15 +161,17 @@ func migrations(t *testing.T) map[string]string {
 	return hashes
 }
 
-// writeStored uses an agent in every way that leaves something in its data folder without another service.
+// writeStored uses an agent in every way that leaves something in its data folder.
 func writeStored(t *testing.T, folder string) {
 	data := t.TempDir()
 	options := storedOptions(t, data, true)
 	options.Config, options.Files = storedConfig, map[string]string{"mcp/shop.yaml": "url: ${SHOP}", "logo.bin": "\x00\xff"}
+	outside := startServices(t, &options)
 	a := ct.Start(t, options)
 	admin, known := a.Admin, stored{Migrations: migrations(t), Answers: map[string]any{}}
 
 	admin.Must(201, "POST", "/admin/releases", ct.Object{"version": "1.10", "message": "The first."})
+	admin.Must(200, "PATCH", "/admin/agent", servicesConfig)
 	admin.Must(200, "PUT", "/admin/files/instructions.md", "Second instructions.")
 	admin.Must(201, "POST", "/admin/snapshots", ct.Object{"name": "kept"})
 	admin.Must(200, "PUT", "/admin/files/instructions.md", "Third instructions.")
@@ -171,7 +179,7 @@ func writeStored(t *testing.T, folder string) {
 	admin.Must(204, "PUT", "/admin/secrets/CRM_KEY", "the-crm-key-0123")
 	known.Token = admin.Must(201, "POST", "/admin/tokens", ct.Object{"name": "customer", "scopes": []string{"chat"}}).Get("token").Str
 	admin.Await(admin.Must(202, "POST", "/admin/schedules/digest/run", nil).Get("run").Str)
-	admin.Must(204, "POST", "/admin/triggers/pause", ct.Object{"reason": "It is being stored."})
+	known.Work = outside.begin(a)
 	a.Say("remember: the door code is teal")
 	admin.Must(201, "POST", "/admin/memory", ct.Object{"text": "The shop opens at nine.", "category": "facts", "shared": true})
 	admin.Must(200, "POST", "/admin/gateway/actions/mcp:shop:get_issue_0/call", ct.Object{"arguments": ct.Object{"issue_id": "7"}})
@@ -199,6 +207,7 @@ func writeStored(t *testing.T, folder string) {
 	paths := []string{
 		"snapshots", "files/agent.yaml", "files/instructions.md", "files/logo.bin", "releases", "releases/1.10/archive", "secrets", "tokens",
 		"memory", "memory?q=door", "triggers", "sessions", "sessions/files", "runs", "approvals", "usage", "audit",
+		"deployments?live=false", "deployments/" + known.Work.Deployment + "/events",
 	}
 	for _, id := range a.Admin.Must(200, "GET", "/admin/runs", nil).Get("items.#.id").Array() {
 		paths = append(paths, "runs/"+id.Str)
@@ -211,6 +220,7 @@ func writeStored(t *testing.T, folder string) {
 	for _, disposable := range []string{"lock", "address.json", "exports", "homes", "mcp"} {
 		ct.Equal(t, "tidying", os.RemoveAll(filepath.Join(data, disposable)), nil)
 	}
+	rehome(t, data)
 	text, _ := json.MarshalIndent(known, "", " ")
 	ct.Equal(t, "copying", os.CopyFS(filepath.Join(folder, "data"), os.DirFS(data)), nil)
 	ct.WriteFiles(t, folder, map[string]string{"known.json": string(text) + "\n"})
