@@ -139,6 +139,6 @@ func (d *Door) relayURL(r *http.Request, id string) string {
 // relay's proof is the deployment's own token.
 func (d *Door) relay(c *echo.Context) error {
 	r := c.Request()
-	id, path, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, relayPath), "/")
+	id, path, _ := strings.Cut(strings.TrimPrefix(r.URL.EscapedPath(), relayPath), "/")
 	return d.Deployments.Relay(c.Response(), r, id, "/"+path, web.Bearer(r), d.relayURL(r, id))
 }

@@ -179,6 +179,19 @@ func (m *Manager) target(name string) (target, error) {
 	return target{m.Providers[i], m.hosts[name]}, nil
 }
 
+// reach returns a deployment whose tokens can be read, and its host.
+func (m *Manager) reach(ctx context.Context, id string) (*record, target, error) {
+	r, err := m.load(ctx, id)
+	if err != nil {
+		return nil, target{}, err
+	}
+	if r.sealed != nil {
+		return nil, target{}, errOtherKey
+	}
+	host, err := m.target(r.Provider)
+	return r, host, err
+}
+
 // site is a deployment for a host to look at. While data is being carried over, the old runtime serves.
 func (t target) site(r *record) *Site {
 	s := &Site{

@@ -120,6 +120,14 @@ func (r *record) holdsData() bool {
 	return r.Used && slices.ContainsFunc(r.Resources, func(resource Resource) bool { return resource.Data && !resource.Reused })
 }
 
+// checkNotStopped comes before a request to the runtime outside an action, since some hosts would start it for that.
+func (r *record) checkNotStopped() error {
+	if r.State == Stopped || r.State == Stopping {
+		return fault.New(fault.Conflict, "the deployment is %s: start it", r.State)
+	}
+	return nil
+}
+
 func (m *Manager) find(ctx context.Context, condition string, args ...any) (records []*record, err error) {
 	type row struct {
 		record, sealed, events []byte

@@ -3,7 +3,6 @@ package deployers
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -126,42 +125,4 @@ func (a *action) died(ctx context.Context, site *Site) error {
 		message += ": " + strings.TrimSpace(lines)
 	}
 	return fault.New(fault.Unavailable, "%.2000s", message)
-}
-
-// Logs returns the last lines that a deployment's runtime printed.
-func (m *Manager) Logs(ctx context.Context, id string, limit int) (lines []string, err error) {
-	r, host, err := m.reach(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	text, err := host.Logs(ctx, host.site(r), limit)
-	if errors.Is(err, errors.ErrUnsupported) {
-		text, err = ask(ctx, host, host.site(r), "give its log", func(c *client.Client, ctx context.Context) (string, error) {
-			page, err := c.ListLogs(ctx, &client.ListLogsOptions{Limit: new(int64(limit))})
-			var own strings.Builder
-			for _, line := range page.Items {
-				own.WriteString(string(line) + "\n")
-			}
-			return own.String(), err
-		})
-	}
-	if err != nil {
-		return nil, m.explain(r, err)
-	}
-	for line := range strings.Lines(m.Vault.Masker.Mask(text)) {
-		lines = append(lines, strings.TrimRight(line, "\r\n"))
-	}
-	return lines[max(0, len(lines)-limit):], nil
-}
-
-func (m *Manager) reach(ctx context.Context, id string) (*record, target, error) {
-	r, err := m.load(ctx, id)
-	if err != nil {
-		return nil, target{}, err
-	}
-	if r.sealed != nil {
-		return nil, target{}, errOtherKey
-	}
-	host, err := m.target(r.Provider)
-	return r, host, err
 }

@@ -77,3 +77,11 @@ func TestAReplacementLosesNoWriteThatWasAcknowledged(t *testing.T) {
 	casttest.Equal(t, "some were stored", len(stored) > 0, true)
 	casttest.Contains(t, "the secrets", admin.Must(http.StatusOK, http.MethodGet, "/admin/secrets", nil).Body, stored...)
 }
+
+func TestAskingForLogsDoesNotUndoAStop(t *testing.T) {
+	r := deploytest.NewRig(t, subject(nil))
+	id := r.Deploy()
+	r.Succeed("stopped", r.Act(id, "stop", nil))
+	casttest.Contains(t, "the answer", r.Source.Admin.Do(http.MethodGet, "/admin/deployments/"+id+"/logs", nil).Body, "409", "start it")
+	r.Expect("stopped", r.Live(id))
+}

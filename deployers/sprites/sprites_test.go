@@ -41,3 +41,10 @@ func TestOldProgramsAreRemoved(t *testing.T) {
 	files := strings.ReplaceAll(strings.Join(r.Fake.(*spritestest.Fake).Files(), " "), "/home/sprite/cast/", "")
 	casttest.Equal(t, "the files", files, "env runtime-2 runtime-3")
 }
+
+func TestTheRelayKeepsAPathAsItWasWritten(t *testing.T) {
+	r := deploytest.NewRig(t, subject())
+	chat, admin := r.Connect(r.Deploy())
+	chat.Send(casttest.Message{Text: "hello", Context: "team/50%"})
+	casttest.Equal(t, "the session", admin.Must(200, "GET", "/admin/sessions/team%2F50%25", nil).Get("id").Str, "team/50%")
+}
