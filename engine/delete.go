@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -14,28 +15,36 @@ var errDeleting = fault.New(fault.Busy, "the conversation is being deleted: try 
 
 // DeleteSession cancels a session's runs and then removes it, with its runs and files. Its id is then free.
 func (e *Engine) DeleteSession(ctx context.Context, caller access.Principal, id string) error {
-	if _, err := e.findOwnSession(ctx, caller, id); err != nil {
+	stored, err := e.findOwnSession(ctx, caller, id)
+	if err != nil {
 		return err
 	}
-	s := e.condemn(id, true)
-	if s == nil {
-		return errDeleting
+	s, reprieve, err := e.condemn(stored.ID, true)
+	if err != nil {
+		return err
 	}
-	defer e.reprieve(s)
+	defer reprieve()
+	// Until it was closed, it could be deleted and its id taken by someone else.
+	if _, err := e.findOwnSession(ctx, caller, s.id); err != nil {
+		return err
+	}
 
-	runs := slices.DeleteFunc(e.unfinished(), func(r *Run) bool { return r.session != s })
-	for _, r := range runs {
+	for _, r := range e.unfinishedIn(s) {
 		r.cancel(errCanceled) // all at once, or the end of one would start the next
 	}
-	if err := e.cancelElsewhere(ctx, id); err != nil {
+	if err := e.cancelElsewhere(ctx, s.id); err != nil {
 		return err
 	}
-	for _, r := range runs {
+	for _, r := range e.unfinishedIn(s) { // with any that have been taken over meanwhile
 		if err := r.stopAndRetire(ctx); err != nil {
 			return err
 		}
 	}
-	return e.erase([]*session{s}, audit.Event{Actor: caller.Name, Action: "session.delete", Target: id})
+	return e.erase([]*session{s}, audit.Event{Actor: caller.Name, Action: "session.delete", Target: s.id})
+}
+
+func (e *Engine) unfinishedIn(s *session) []*Run {
+	return slices.DeleteFunc(e.unfinished(), func(r *Run) bool { return r.session != s })
 }
 
 // cancelElsewhere ends the runs that other replicas have in a session.
@@ -73,30 +82,37 @@ func (r *Run) stopAndRetire(ctx context.Context) error {
 // closedFor is how long a session stays closed if the replica that was deleting it dies.
 const closedFor = 5 * time.Minute
 
-// condemn closes a session to new messages until [Engine.reprieve]. It returns nil for one that is already
-// closed, or that is in use unless evenInUse, or if the other replicas cannot be told.
-func (e *Engine) condemn(id string, evenInUse bool) *session {
-	e.mu.Lock()
-	if s := e.sessions[id]; s != nil && (s.condemned || s.holders > 0 && !evenInUse) {
-		e.mu.Unlock()
-		return nil
+// condemn closes a session to new messages, on every replica, until reprieve is called. It fails with [errDeleting]
+// if anyone else has done so, or if the session is in use here, unless evenInUse.
+func (e *Engine) condemn(id string, evenInUse bool) (s *session, reprieve func(), _ error) {
+	lease, err := e.Journal.DB().TryLock("deletion of " + id)
+	if lease == nil {
+		return nil, nil, cmp.Or[error](err, errDeleting)
 	}
-	s := e.holdSession(id, false)
+	e.mu.Lock()
+	if s := e.sessions[id]; s != nil && s.holders > 0 && !evenInUse {
+		e.mu.Unlock()
+		lease.Release()
+		return nil, nil, errDeleting
+	}
+	s = e.holdSession(id, false)
 	s.condemned = true
 	e.mu.Unlock()
-	if e.Journal.CloseSession(id, time.Now().Add(closedFor)) != nil {
-		e.reprieve(s)
-		return nil
-	}
-	return s
-}
 
-func (e *Engine) reprieve(s *session) {
-	_ = e.Journal.CloseSession(s.id, time.UnixMicro(0)) // or else it opens after closedFor
-	e.mu.Lock()
-	s.condemned = false
-	e.mu.Unlock()
-	e.releaseSession(s)
+	until := time.Now().Add(closedFor)
+	reprieve = func() {
+		_ = e.Journal.ReopenSession(id, until) // or else it opens by itself then
+		e.mu.Lock()
+		s.condemned = false
+		e.mu.Unlock()
+		e.releaseSession(s)
+		lease.Release()
+	}
+	if err := e.Journal.CloseSession(id, until); err != nil {
+		reprieve()
+		return nil, nil, err
+	}
+	return s, reprieve, nil
 }
 
 // erase removes condemned sessions that have no runs in flight. The files go first: left behind by a

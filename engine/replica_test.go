@@ -111,6 +111,33 @@ func TestRunsAreCanceledAndDeletedFromAnotherReplica(t *testing.T) {
 	}
 }
 
+func TestOneReplicaAtATimeDeletesASession(t *testing.T) {
+	t.Parallel()
+	replicas := ct.StartReplicas(t, 2, ct.Options{Script: ct.Obedient, Workspace: map[string]string{}, Config: asksForBash})
+	url := replicas[0].Env["DATABASE_URL"]
+	replicas[1].Send(ct.Message{Text: appendLine, Context: "c"})
+	// The deletion has to wait, for as long as the run is that of a replica which answers nobody.
+	silent := dbtest.Connect(t, url)
+	dbtest.Exec(t, url, fmt.Sprintf(`UPDATE runs SET replica = %d`, silent.Replica()))
+	var first sync.WaitGroup
+	first.Go(func() {
+		ct.Equal(t, "the first deletion", replicas[0].Admin.Do("DELETE", "/admin/sessions/c", nil).Status, 204)
+	})
+	ct.Eventually(t, "the session is closed", func() (closed bool) {
+		dbtest.Exec(t, url, `SELECT closed_until > 0 FROM sessions`, &closed)
+		return closed
+	})
+
+	for _, replica := range replicas {
+		ct.Equal(t, "a second deletion", replica.Admin.Do("DELETE", "/admin/sessions/c", nil).Status, 429)
+		ct.Equal(t, "a message after that", replica.RPC("message/send", ct.Message{Text: "hello", Context: "c"}.Params()).Status, 429)
+	}
+	ct.Equal(t, "the silent replica's leaving", silent.Close(), nil)
+	replicas[0].AddReplica() // which takes the run over at once
+	first.Wait()
+	ct.Equal(t, "a new conversation", replicas[0].Send(ct.Message{Text: "hello", Context: "c"}).State, "completed")
+}
+
 func TestAnyReplicaAcceptsAnApprovalOnce(t *testing.T) {
 	replicas := ct.StartReplicas(t, 3, ct.Options{
 		Script: ct.Obedient, Workspace: map[string]string{}, Config: "tools: {builtin: [bash]}\nharness: {permissions: {bash: ask}}",
@@ -145,6 +172,7 @@ func TestAnyReplicaAcceptsAnApprovalOnce(t *testing.T) {
 }
 
 func TestRunsGoOnAtAnotherReplica(t *testing.T) {
+	t.Parallel()
 	for name, stop := range map[string]func(*ct.Agent){"kill": (*ct.Agent).Kill, "drain": (*ct.Agent).Stop} {
 		t.Run(name, func(t *testing.T) {
 			var stopped atomic.Bool
@@ -225,6 +253,7 @@ func TestReplicasShareTheDaysBudget(t *testing.T) {
 }
 
 func TestADamagedRunHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
 	replicas := ct.StartReplicas(t, 2, ct.Options{
 		Script: ct.Obedient, Workspace: map[string]string{}, Config: "tools: {builtin: [bash]}\nharness: {permissions: {bash: ask}}",
 	})

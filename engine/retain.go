@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -43,10 +44,14 @@ func (e *Engine) sweep(ctx context.Context, since time.Time) (deleted bool, _ er
 	}
 	condemned := map[string]*session{}
 	for _, id := range idle {
-		if s := e.condemn(id, false); s != nil {
-			defer e.reprieve(s)
-			condemned[id] = s
+		s, reprieve, err := e.condemn(id, false)
+		if errors.Is(err, errDeleting) {
+			continue
+		} else if err != nil {
+			return false, err
 		}
+		defer reprieve()
+		condemned[id] = s
 	}
 	// One may have had a whole turn before it was closed.
 	if idle, err = e.Journal.IdleSessions(ctx, since, sweepBatch); err != nil {

@@ -59,3 +59,13 @@ func (j *Journal) CloseSession(id string, until time.Time) error {
 		return tx.Exec(`UPDATE sessions SET closed_until = ? WHERE id = ?`, until.UnixMicro(), id)
 	})
 }
+
+// ReopenSession undoes the [Journal.CloseSession] that gave that time, and no later one.
+func (j *Journal) ReopenSession(id string, until time.Time) error {
+	if !j.db.Shared() {
+		return nil
+	}
+	return j.db.Write(func(tx *db.Tx) error {
+		return tx.Exec(`UPDATE sessions SET closed_until = 0 WHERE id = ? AND closed_until = ?`, id, until.UnixMicro())
+	})
+}
