@@ -148,15 +148,3 @@ func stateOf(returned *memory.Entry) string {
 	}
 	return string(memory.Completed)
 }
-
-// AwaitEnd waits through any approvals until the run has ended. It is no error if ctx ends first.
-func (r *Run) AwaitEnd(ctx context.Context) error {
-	follower, err := r.Follow(r.Snapshot())
-	for err == nil && !follower.Done() {
-		_, err = follower.Next(ctx)
-	}
-	if ctx.Err() != nil {
-		return nil
-	}
-	return err
-}

@@ -136,3 +136,15 @@ func (f *Follower) catchUp(events []Event, before memory.Run, text, thinking str
 	f.text = text
 	return events
 }
+
+// AwaitEnd waits through any approvals until the run has ended. It is no error if ctx ends first.
+func (r *Run) AwaitEnd(ctx context.Context) error {
+	follower, err := r.Follow(r.Snapshot())
+	for err == nil && !follower.Done() {
+		_, err = follower.Next(ctx)
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}

@@ -48,7 +48,7 @@ func LocalWriter(definition *agent.Definition, lookup func(string) string) strin
 
 // checkPlace refuses a revision whose commands would find another disk at each turn.
 func (e *Engine) checkPlace(definition *agent.Definition) error {
-	if e.Sandboxes == nil || !e.Sandboxes.Stored || e.Workspace != "" {
+	if e.Sandboxes == nil || !e.Sandboxes.Stored || e.live().Workspace != "" {
 		return nil
 	}
 	if tool := LocalWriter(definition, e.Sandboxes.Lookup); tool != "" {

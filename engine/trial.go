@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"log/slog"
 	"math"
 	"os"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/ids"
 	"github.com/cast-runtime/cast/internal/telemetry"
+	"github.com/cast-runtime/cast/internal/trouble"
 	"github.com/cast-runtime/cast/memory"
 	"github.com/cast-runtime/cast/memory/notes"
 	"github.com/cast-runtime/cast/providers"
@@ -30,7 +30,8 @@ import (
 type Trial struct {
 	engine, live *Engine
 	db           *db.DB
-	session      string
+	// session is held until the end, since its history is not that of the journal once it has been rewound.
+	session *session
 
 	mu     sync.Mutex
 	script Script
@@ -61,13 +62,15 @@ func (e *Engine) Try(ctx context.Context, definition *agent.Definition) (*Trial,
 	e.asides.Add(1)
 	e.mu.Unlock()
 
-	t := &Trial{live: e, session: ids.New()}
+	t := &Trial{live: e}
 	options := e.Options
 	options.DataDir, options.Workspace = filepath.Join(e.trials(), rand.Text()), ""
-	options.MaxRuns, options.Settled, options.Log = math.MaxInt, t.settled, slog.New(troubleOnly{e.Log.With("trial", true).Handler()})
+	options.MaxRuns, options.Settled, options.Busy, options.Revised = math.MaxInt, t.settled, nil, nil
+	options.Log = trouble.Only(e.Log.With("trial", true), nil) // its runs would pass for real ones
 	t.engine = New(options)
 	t.engine.trial, t.engine.ledger = t, e.ledger
 	t.engine.stopping, t.engine.stop = context.WithCancelCause(e.stopping)
+	t.session = t.engine.holdSession(ids.New(), true) // nothing else has the engine yet
 	if err := t.open(ctx, definition); err != nil {
 		t.Close()
 		return nil, err
@@ -96,7 +99,7 @@ func (t *Trial) Close() {
 	defer t.live.asides.Done()
 	t.engine.stop(errStopped)
 	t.engine.Drain(t.engine.stopping)
-	if err := t.engine.Sandboxes.Forget(t.live.stopping, t.session); err != nil && t.live.stopping.Err() == nil {
+	if err := t.engine.Sandboxes.Forget(t.live.stopping, t.session.id); err != nil && t.live.stopping.Err() == nil {
 		t.engine.Log.Warn("cannot remove a trial's sandbox", "error", err)
 	}
 	if t.db != nil {
@@ -120,7 +123,7 @@ func (t *Trial) Tools(ctx context.Context) (map[string]chat.ToolSpec, error) {
 
 // Place puts a file in the workspace, before the first message.
 func (t *Trial) Place(ctx context.Context, name string, file agent.File) error {
-	workspace, _ := t.engine.folders(t.session)
+	workspace, _ := t.engine.folders(t.session.id)
 	err := sandbox.NewLocal(sandbox.LocalOptions{Dir: workspace}).Write(ctx, name, file.Data)
 	if err == nil && file.Executable {
 		err = os.Chmod(filepath.Join(workspace, name), 0o700) //nolint:gosec // it is there to be run
@@ -129,16 +132,11 @@ func (t *Trial) Place(ctx context.Context, name string, file agent.File) error {
 }
 
 // Rewind replaces the conversation so far with one from a real session, less the notes in that.
-func (t *Trial) Rewind(ctx context.Context, history []*chat.Message) error {
-	s, err := t.engine.openSession(ctx, t.session)
-	if err != nil {
-		return err
-	}
-	// The session stays held: one that is let go may be read back from the journal, which lacks this history.
+func (t *Trial) Rewind(history []*chat.Message) {
 	t.engine.mu.Lock()
 	defer t.engine.mu.Unlock()
-	s.Owner, s.history = tester().Name, notes.Without(history)
-	return nil
+	// With an owner already, it does not take the first message's user for that of all the rest.
+	t.session.Owner, t.session.history = tester().Name, notes.Without(history)
 }
 
 // Consult puts one question to a model, with no tools. An empty model is the revision's own. The model's
@@ -186,11 +184,4 @@ func (t *Trial) count(usage chat.Usage) {
 	defer t.mu.Unlock()
 	t.usage.Add(usage)
 	t.spent.Add(usage)
-}
-
-// troubleOnly keeps a trial's runs out of the log, where they would pass for real ones.
-type troubleOnly struct{ slog.Handler }
-
-func (h troubleOnly) Enabled(ctx context.Context, level slog.Level) bool {
-	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
 }

@@ -43,16 +43,12 @@ func (t *Trial) Say(ctx context.Context, request Request, script Script) (Turn, 
 	t.script, t.ended, t.spent = script, nil, chat.Usage{}
 	t.mu.Unlock()
 
-	request.Caller, request.Session = tester(), t.session
+	request.Caller, request.Session = tester(), t.session.id
 	r, err := t.engine.Submit(ctx, request)
 	if err != nil {
 		return Turn{}, err
 	}
-	follower, err := r.Follow(r.Snapshot())
-	for err == nil && !follower.Done() {
-		_, err = follower.Next(ctx)
-	}
-	if err == nil {
+	if err = r.AwaitEnd(ctx); err == nil {
 		t.engine.awaitQuiet(ctx)
 	}
 	if ctx.Err() != nil {

@@ -106,9 +106,7 @@ func replayTurn(ctx context.Context, trial *engine.Trial, history []*chat.Messag
 	run := family[0]
 	turn := verdict.Replayed{Run: run.ID, Turn: run.Turn, Say: run.Request().Message.Text}
 	turn.Before = describeRuns(family, func(memory.Step) verdict.Outcome { return verdict.Ran })
-	if err := trial.Rewind(ctx, history); err != nil {
-		return turn, err
-	}
+	trial.Rewind(history)
 	sent, script := run.Request().Request, newRecording(family)
 	said, err := trial.Say(ctx, engine.Request{
 		Parts: run.Parts(), User: sent.User, Limits: sent.Limits, OutputSchema: sent.OutputSchema, Instructions: sent.Instructions,

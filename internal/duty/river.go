@@ -18,6 +18,7 @@ import (
 
 	"github.com/cast-runtime/cast/internal/db"
 	"github.com/cast-runtime/cast/internal/fault"
+	"github.com/cast-runtime/cast/internal/trouble"
 )
 
 const (
@@ -66,7 +67,7 @@ func openJobs(ctx context.Context, database *db.DB, log *slog.Logger) (_ *jobs, 
 	if j.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return nil, err
 	}
-	log = slog.New(troubleOnly{log.Handler(), database})
+	log = trouble.Only(log, func() bool { return database.Ready() != nil }) // an outage has been logged once for all
 	workers := river.NewWorkers()
 	river.AddWorker(workers, j)
 	if err = j.migrate(ctx, log); err == nil {
@@ -181,14 +182,4 @@ func (j *jobs) stop(ctx context.Context) {
 	case <-stopped:
 	case <-j.db.Replaced():
 	}
-}
-
-// troubleOnly passes on River's warnings, except while the database is away, which has been logged once for all.
-type troubleOnly struct {
-	slog.Handler
-	db *db.DB
-}
-
-func (t troubleOnly) Enabled(ctx context.Context, level slog.Level) bool {
-	return level >= slog.LevelWarn && t.db.Ready() == nil && t.Handler.Enabled(ctx, level)
 }
