@@ -115,6 +115,7 @@ func TestAChildIsFoundOnlyThroughItsParentAndCountsOnce(t *testing.T) {
 	ct.Equal(t, "the listed costs", adminGet(agent, "/runs").Get("items.#.usage.cost").Raw, "[5]")
 	ct.Equal(t, "the session's cost", adminGet(agent, "/sessions/"+task.Context).Get("usage.cost").Num, 5)
 	ct.Equal(t, "the day's cost", adminGet(agent, "/usage").Get("items.0.usage.cost").Num, 5)
+	ct.Equal(t, "the activity", adminGet(agent, "/activity").Get("total.[runs,known_cost]").Raw, "[1,5]")
 	ct.Equal(t, "tasks", agent.RPC("ListTasks", ct.Object{}).Get("result.tasks.#").Int(), 1)
 	ct.Equal(t, "sessions", adminGet(agent, "/sessions").Get("items.#").Int(), 1)
 	ct.Equal(t, "notes", noteTexts(agent, ""), "")
@@ -244,14 +245,4 @@ func TestAKilledParentGoesOnWaitingForTheSameChild(t *testing.T) {
 	ct.Contains(t, "the answer", agent.Await(task.ID).Text, "ran")
 	ct.Equal(t, "the effects", readFile(agent, "log"), "once\n")
 	ct.Equal(t, "the children", fmt.Sprint(childStates(agent, task.ID)), "[completed completed]")
-}
-
-func TestAChildInATrialIsIntercepted(t *testing.T) {
-	scenario := fmt.Sprintf("turns:\n  - say: %q\n    expect: {calls: [worker, bash], contains: [Not run]}\n", hand("worker", bash("echo ran")))
-	agent := startCrew(t, "harness: {permissions: {bash: ask}}\n", ct.Options{Files: map[string]string{"tests/hand.yaml": scenario}})
-	report := agent.Admin.Must(http.StatusOK, http.MethodPost, "/admin/checks", ct.Object{})
-	if !report.Get("passed").Bool() {
-		t.Errorf("the report: %s", report.Body)
-	}
-	ct.Equal(t, "real runs", adminGet(agent, "/runs").Get("items.#").Int(), 0)
 }

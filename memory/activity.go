@@ -22,7 +22,8 @@ type Activity struct {
 	Median, P95 *time.Duration
 }
 
-// Activity sums up the runs in each of n steps of time from since, and in all of them together.
+// Activity sums up the runs in each of n steps of time from since, and in all of them together. Child runs
+// are left out, since their parents' costs include theirs.
 func (j *Journal) Activity(ctx context.Context, since time.Time, step time.Duration, n int) (steps []Activity, total Activity, err error) {
 	steps = make([]Activity, n)
 	sorted := make([][]time.Duration, n)
@@ -35,7 +36,7 @@ func (j *Journal) Activity(ctx context.Context, since time.Time, step time.Durat
 		times, _, err := db.One(ctx, j.db, func(times *string) []any { return []any{&sum.Runs, &sum.Failed, &sum.Cost, &sum.Unpriced, times} },
 			`SELECT COUNT(*), COUNT(*) FILTER (WHERE state = 'failed'), COALESCE(SUM(cost), 0), COUNT(*) FILTER (WHERE unpriced) > 0,
 				COALESCE(string_agg(CAST(updated_at - created_at AS TEXT), ' ') FILTER (WHERE state = 'completed'), '')
-			FROM runs WHERE `+condition+` AND updated_at < ?`, append(args, start.Add(step).UnixMicro())...)
+			FROM runs WHERE `+condition+` AND turn IS NOT NULL AND updated_at < ?`, append(args, start.Add(step).UnixMicro())...)
 		if err != nil {
 			return nil, Activity{}, err
 		}
