@@ -54,7 +54,8 @@ func (e *Engine) StartTopics(sessions []memory.Session) {
 // writeTopic settles for the first words if the model fails, so that no session costs more than one call.
 func (e *Engine) writeTopic(ctx context.Context, session string) error {
 	// The list that asked may have been read before an earlier call ended.
-	if s, found, err := e.Journal.Session(ctx, session); err != nil || !found || s.Topic != "" {
+	s, found, err := e.Journal.Session(ctx, session)
+	if err != nil || !found || s.Topic != "" {
 		return err
 	}
 	first, err := e.Journal.FirstMessage(ctx, session)
@@ -70,7 +71,7 @@ func (e *Engine) writeTopic(ctx context.Context, session string) error {
 	}
 	line, _, _ := strings.Cut(strings.TrimSpace(answer), "\n")
 	topic := cmp.Or(strings.Trim(e.Notes.Line(line), "\"“”*#`. "), first)
-	return e.Journal.SetTopic(session, wording.Clip(memory.Headline(topic), topicBytes))
+	return e.Journal.SetTopic(s, wording.Clip(memory.Headline(topic), topicBytes))
 }
 
 func (n *naming) join(session string) bool {

@@ -47,3 +47,25 @@ func TestListedSessionsGetTopics(t *testing.T) {
 	ct.Equal(t, "titles", listed("title"), topics)
 	ct.Equal(t, "calls in all", calls.Load(), 4)
 }
+
+func TestALateTopicIsNotGivenToAnotherSessionWithTheSameID(t *testing.T) {
+	answer := make(chan struct{})
+	agent := ct.Start(t, ct.Options{Script: func(r *fakemodel.Request) fakemodel.Reply {
+		if strings.Contains(r.System, "topic") {
+			select {
+			case <-answer:
+			case <-r.Context.Done():
+			}
+		}
+		return fakemodel.Reply{Text: "About " + r.LastUser()}
+	}})
+	topic := func() string { return adminGet(agent, "/sessions").Get("items.0.topic").Str }
+	mustAnswer(agent, "s", "the first")
+	topic()
+	awaitRequests(t, agent, 2)
+	agent.Admin.Must(204, "DELETE", "/admin/sessions/s", nil)
+	mustAnswer(agent, "s", "the second")
+	close(answer)
+	ct.Eventually(t, "there is a topic", func() bool { return topic() != "" })
+	ct.Equal(t, "the topic", topic(), "About the second")
+}

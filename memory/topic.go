@@ -42,9 +42,9 @@ func (j *Journal) FirstMessage(ctx context.Context, session string) (string, err
 	return first[0].Message.Text, nil
 }
 
-// SetTopic stores a session's topic.
-func (j *Journal) SetTopic(session, topic string) error {
+// SetTopic stores a session's topic, unless the session has been deleted since it was read. Its id may be another's by then.
+func (j *Journal) SetTopic(s Session, topic string) error {
 	return j.db.Write(func(tx *db.Tx) error {
-		return tx.Exec(`UPDATE sessions SET topic = ? WHERE id = ?`, topic, session)
+		return tx.Exec(`UPDATE sessions SET topic = ? WHERE id = ? AND created_at = ?`, topic, s.ID, s.CreatedAt.UnixMicro())
 	})
 }
