@@ -133,7 +133,7 @@ func (e *Engine) clearBranchings() {
 		}
 	}
 	for _, id := range slices.Compact(left) {
-		if run, found, err := e.Journal.Run(e.stopping, id); err == nil && (!found || run.State().Finished()) {
+		if run, found, err := e.Journal.Outline(e.stopping, id); err == nil && (!found || run.State().Finished()) {
 			e.removeBranching(run.Session, id)
 		}
 	}

@@ -133,7 +133,7 @@ func (r *Run) rejoinQueue(run memory.Run) error {
 func (e *Engine) endIfOrphan(ctx context.Context, child memory.Run) (err error) {
 	root, found := child, true
 	for found && err == nil && root.Parent() != nil {
-		root, found, err = e.Journal.Run(ctx, root.Parent().Run)
+		root, found, err = e.Journal.Outline(ctx, root.Parent().Run)
 	}
 	if err != nil || found && !root.State().Finished() || e.Passive {
 		return err

@@ -82,13 +82,9 @@ func (j *Journal) Waiting(ctx context.Context) ([]Run, error) {
 	return j.read(ctx, `r.id IN (SELECT id FROM runs WHERE state = 'input-required' AND state <> 'completed' AND turn > 0)`)
 }
 
-// Unfinished reads back the runs that have not ended, in the order of their turns.
+// Unfinished reads back the runs that have not ended, in the order of their turns and without their files' bytes.
 func (j *Journal) Unfinished(ctx context.Context) ([]Run, error) {
-	runs, err := j.read(ctx, `r.id IN (SELECT id FROM runs WHERE `+isUnfinished+`)`)
-	for i := 0; err == nil && i < len(runs); i++ {
-		err = j.loadRunFiles(ctx, runs[i])
-	}
-	return runs, err
+	return j.read(ctx, `r.id IN (SELECT id FROM runs WHERE `+isUnfinished+`)`)
 }
 
 // conversation reads back a session's finished runs that meet a condition, with the bytes of the images that
