@@ -3,6 +3,7 @@ package engine_test
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -27,7 +28,10 @@ func TestAFullDisk(t *testing.T) {
 		Env: map[string]string{"CAST_DATA_PATH": filepath.Join(disk, "data")},
 		Script: func(r *fakemodel.Request) fakemodel.Reply {
 			if strings.HasPrefix(r.LastUser(), "bash") {
-				<-gate
+				select {
+				case <-gate:
+				case <-r.Context.Done():
+				}
 			}
 			return ct.Obedient(r)
 		},
@@ -39,6 +43,12 @@ func TestAFullDisk(t *testing.T) {
 	filler := filepath.Join(disk, "filler")
 	if os.WriteFile(filler, make([]byte, 8<<20), 0o600) == nil {
 		t.Fatal("the disk did not fill")
+	}
+	// SQLite's log is made longer ahead of need. Renaming uses that room up, in smaller writes than any of a run's.
+	for n := 0; agent.Admin.Do("PATCH", "/admin/sessions/"+parked.Context, ct.Object{"name": strconv.Itoa(n)}).Status == 200; n++ {
+		if n == 10_000 {
+			t.Fatal("the log did not fill")
+		}
 	}
 
 	for _, method := range []string{"message/send", "message/stream"} {

@@ -76,6 +76,7 @@ func TestCancelLeavesAHistoryThatProvidersTake(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
+	t.Parallel()
 	agent := ct.Start(t, ct.Options{
 		Config: "tools: {builtin: [glob]}\nharness: {limits: {max_turns: 3}}",
 		Script: func(*fakemodel.Request) fakemodel.Reply { return fakemodel.Use("glob", `{"pattern":"*"}`) },

@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"strconv"
@@ -75,6 +74,8 @@ func (o *outages) round(n int) {
 	o.storm.aimAt(o.replicas...)
 
 	time.Sleep(time.Second)
+	// Whoever keeps this schedule after the crash finds that it is owed a run, which is the same one in each round.
+	dbtest.Exec(o.t, witness.Env["DATABASE_URL"], `UPDATE schedules SET handled_at = 0 WHERE name = 'owed'`)
 	if err := o.database.Crash(); err != nil {
 		o.t.Fatal(err)
 	}
@@ -90,14 +91,15 @@ func (o *outages) round(n int) {
 	o.awaitReadiness(200)
 }
 
-// TestReplicasOutliveOutages goes on until schedules have been due CAST_TEST_MINUTES times, which is once unless set.
+// TestReplicasOutliveOutages has one round, and more until the minute has turned CAST_TEST_MINUTES times, if that is set.
 func TestReplicasOutliveOutages(t *testing.T) {
 	dbtest.Once(t)
-	minutes, _ := strconv.Atoi(cmp.Or(os.Getenv("CAST_TEST_MINUTES"), "1"))
+	minutes, _ := strconv.Atoi(os.Getenv("CAST_TEST_MINUTES"))
 	o := &outages{t: t, database: dbtest.Start(t), slowest: map[string]time.Duration{}}
 	options := stormyOptions()
 	options.Script, options.Database = o.play, o.database.NewURL(t)
-	options.Config += "\nschedules: [{name: a, cron: '* * * * *', prompt: Scheduled.}, {name: b, cron: '* * * * *', prompt: Scheduled.}]"
+	options.Config += "\nschedules: [{name: a, cron: '* * * * *', prompt: Scheduled.}, {name: b, cron: '* * * * *', prompt: Scheduled.}," +
+		" {name: owed, cron: '@yearly', catch_up: 9000h, prompt: Scheduled.}]"
 	ct.Program(t, "cast-runtime")
 	if left := time.Until(time.Now().Truncate(time.Minute).Add(time.Minute)); left < 10*time.Second {
 		time.Sleep(left) // so that the first minute is beyond doubt
@@ -108,19 +110,19 @@ func TestReplicasOutliveOutages(t *testing.T) {
 	o.replicas = ct.StartReplicas(t, 3, options)
 	o.storm = startStorm(t, o.replicas...)
 	rounds := 0
-	for ; due() < minutes; rounds++ {
+	for ; rounds == 0 || due() < minutes; rounds++ {
 		o.round(rounds)
 	}
 	o.storm.check(t, o.replicas[0])
 
-	for _, name := range []string{"a", "b"} {
-		ct.Eventually(t, "the schedule "+name+" has run for each minute", func() bool {
+	for name, times := range map[string]func() int{"a": due, "b": due, "owed": func() int { return 1 }} {
+		ct.Eventually(t, "the schedule "+name+" has run each time that it was due", func() bool {
 			var fired, unfinished int
 			dbtest.Exec(t, options.Database, `SELECT COUNT(*), COUNT(*) FILTER (WHERE state <> 'completed') FROM runs WHERE owner = 'schedule:`+name+`'`, &fired, &unfinished)
-			if fired > due() {
-				t.Fatalf("the schedule %s fired %d times in %d minutes", name, fired, due())
+			if fired > times() {
+				t.Fatalf("the schedule %s fired %d times, and was due %d times", name, fired, times())
 			}
-			return fired == due() && unfinished == 0
+			return fired == times() && unfinished == 0
 		})
 	}
 	t.Logf("%d rounds; the slowest resumptions: %v", rounds, o.slowest)
