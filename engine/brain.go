@@ -2,7 +2,10 @@ package engine
 
 import (
 	"cmp"
+	"context"
+	"slices"
 
+	"github.com/cast-runtime/cast/internal/chat"
 	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/providers"
 )
@@ -31,4 +34,44 @@ func (a *Agent) newBrain(config providers.Config, outputSchema jsonx.Raw) (b bra
 	}
 	b.model, err = a.engine.Providers.Model(config)
 	return b, err
+}
+
+// brainIn returns the run's brain, given its agent's tools as they are now.
+func (r *Run) brainIn(set *toolset) *brain {
+	if r.brain != nil {
+		return r.brain
+	}
+	return &set.brain
+}
+
+// prepareChild makes the child's brain.
+func (r *Run) prepareChild(ctx context.Context) error {
+	set, err := r.agent.tools(ctx)
+	if err != nil {
+		return err
+	}
+	a, config, schema := r.agent, set.config, r.agent.OutputSchema
+	config.Tools = slices.DeleteFunc(slices.Clone(config.Tools), func(tool chat.ToolSpec) bool { return !r.allows(tool.Name) })
+	if sub, is := a.Config.Agents[r.link.Agent]; is {
+		config.System, schema = sub.Prompt, nil
+		if r.allows(ReadSkillTool) {
+			config.System = a.withSkills(sub.Prompt)
+		}
+	}
+	b, err := a.newBrain(withModel(config, r.ownModel()), schema)
+	r.brain = &b
+	return err
+}
+
+// ownModel is the model that agent.yaml gives a child in place of the agent's, if any.
+func (r *Run) ownModel() string {
+	return cmp.Or(r.agent.Config.Agents[r.link.Agent].Model, r.agent.Branch(r.link.Branch).Model)
+}
+
+// withModel leaves out what was said of the agent's own model, if another is named.
+func withModel(config providers.Config, model string) providers.Config {
+	if model != "" && model != config.Model {
+		config.Model, config.Fallbacks, config.Price = model, nil, nil
+	}
+	return config
 }

@@ -1,10 +1,8 @@
 package engine
 
 import (
-	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/internal/access"
@@ -87,19 +85,4 @@ func (r *Run) account(reason string, run memory.Run, closing []memory.Entry) str
 	).Replace(reason)
 	run.Entries = slices.Concat(run.Entries, closing)
 	return strings.TrimSpace(reason + "\n" + r.engine.Builder.Account(run))
-}
-
-// approvedKey finds, in the context of a tool's call, the reason that its approval showed.
-type approvedKey struct{}
-
-// Approved returns the reason that was shown to whoever approved the call that ctx belongs to. It is empty
-// for a call that did not wait.
-func Approved(ctx context.Context) string {
-	reason, _ := ctx.Value(approvedKey{}).(string)
-	return reason
-}
-
-// Requested returns when the message came whose run made the call that ctx belongs to.
-func Requested(ctx context.Context) time.Time {
-	return ctx.Value(runKey{}).(*Run).Snapshot().Request().Time()
 }

@@ -47,6 +47,14 @@ func (r *Run) root() *Run {
 	return r
 }
 
+// host is the run whose workspace r works in: the nearest branch, or else the root.
+func (r *Run) host() *Run {
+	for r.parent != nil && r.link.Branch == 0 {
+		r = r.parent
+	}
+	return r
+}
+
 func (r *Run) depth() int {
 	if r.parent == nil {
 		return 0

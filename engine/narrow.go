@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/cast-runtime/cast/internal/chat"
 	"github.com/cast-runtime/cast/memory"
 	"github.com/cast-runtime/cast/providers"
+	"github.com/cast-runtime/cast/tools"
 )
 
 func (r *Run) limits() *memory.Limits { return &r.Snapshot().Request().Request.Limits }
@@ -53,4 +55,18 @@ func narrower[T int | time.Duration](name string, agent, request T) (T, string) 
 		return request, "the request's " + name
 	}
 	return agent, "harness.limits." + name
+}
+
+// inherits reports whether a child may use a tool: its parent may, and its entry has it, in the head too.
+func (r *Run) inherits(name string) bool {
+	if !r.parent.allows(name) {
+		return false
+	}
+	set := r.agent.toolset.Load()
+	if isSearchTool(name) {
+		return slices.ContainsFunc(slices.Collect(maps.Keys(set.hidden)), r.inherits)
+	}
+	tool := set.byName[name]
+	mcp := tool != nil && tool.Origin == tools.FromMCP
+	return r.link.Agent == "" || r.agent.Has(r.link.Agent, name, mcp) && r.engine.Definition().Has(r.link.Agent, name, mcp)
 }

@@ -31,8 +31,8 @@ func memoryOf(run memory.Run) notes.Scope {
 // remembers reports whether the run has a memory. Turning that off applies at once, as a permission does.
 func (r *Run) remembers() bool { return r.agent.Memory.Enabled && r.engine.Definition().Memory.Enabled }
 
-// refusesNotes reports whether the operator has ruled out new notes from conversations. The wildcard does
-// not: it restrains the model, and a person's "remember:" is not the model's doing.
+// refusesNotes reports whether the operator has ruled out notes from a person's "remember:". The wildcard does
+// not: it restrains the model, and such a message is not the model's doing.
 func refusesNotes(def *agent.Definition) bool {
 	return !def.Memory.Enabled || def.Config.Harness.Permissions[rememberTool] == agent.Deny
 }

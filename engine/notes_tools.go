@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/memory/notes"
 	"github.com/cast-runtime/cast/tools"
@@ -15,19 +14,6 @@ const (
 	// recalledNotes is the most that one call of recall returns.
 	recalledNotes = 20
 )
-
-// OwnTool reports whether a tool is one that the engine supplies. In a [Trial], none reaches outside it.
-func OwnTool(name string) bool {
-	return Inert(name) || name == rememberTool || name == "recall" || name == "forget" || isSearchTool(name)
-}
-
-// Inert reports whether a tool of the engine's only reads the revision, and changes nothing.
-func Inert(name string) bool {
-	return name == ReadSkillTool || name == agent.SearchTool || name == agent.BranchTool || name == agent.ConfidenceTool
-}
-
-// runKey finds, in the context of a tool's call, the run that made it.
-type runKey struct{}
 
 // memoryTools returns remember, recall and forget, unless memory is off.
 func (a *Agent) memoryTools() []*tools.Tool {
@@ -47,7 +33,7 @@ func (a *Agent) memoryTools() []*tools.Tool {
 // memoryTool makes a tool that works on the memory of the run which calls it.
 func memoryTool[A any](name, description string, do func(context.Context, notes.Scope, A) (string, error)) *tools.Tool {
 	return tools.New(name, description, func(ctx context.Context, _ *tools.Scope, arguments A) (tools.Result, error) {
-		text, err := do(ctx, memoryOf(ctx.Value(runKey{}).(*Run).Snapshot()), arguments)
+		text, err := do(ctx, memoryOf(runOf(ctx).Snapshot()), arguments)
 		if err != nil {
 			return tools.Result{}, fault.Of(err)
 		}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -90,4 +91,13 @@ func (a *Agent) otherFiles(skill agent.Skill) string {
 		names = append(names[:listedSkillFiles], fmt.Sprintf("and %d more", more))
 	}
 	return "\n\n[This skill's folder, " + skill.Path + ", also has: " + strings.Join(names, ", ") + "]"
+}
+
+// skillFile serves the skills from the revision, and no other part of the definition.
+func (a *Agent) skillFile(_ context.Context, name string) ([]byte, error) {
+	file, found := a.Tree[name]
+	if !found || !slices.ContainsFunc(a.Skills, func(skill agent.Skill) bool { return strings.HasPrefix(name, skill.Path+"/") }) {
+		return nil, fs.ErrNotExist
+	}
+	return file.Data, nil
 }

@@ -57,13 +57,13 @@ func (e *Engine) submit(ctx context.Context, request *Request) (*Run, error) {
 	if err := e.head.Load().checkBranching(request); err != nil {
 		return nil, err
 	}
-	head, err := e.builderFor(request)
+	builder, err := e.builderFor(request)
 	if err != nil {
 		return nil, err
 	}
 	entry := e.requestEntry(request)
 	entry.Request.Limits, entry.Request.Thread = request.Limits, request.Thread
-	r, err := e.takeTurn(ctx, request, head, entry)
+	r, err := e.takeTurn(ctx, request, builder, entry)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func (e *Engine) submit(ctx context.Context, request *Request) (*Run, error) {
 
 // takeTurn queues a tentative run. If another replica could want the same turn or key, the database decides
 // between them, so the run is stored before it may start.
-func (e *Engine) takeTurn(ctx context.Context, request *Request, head *Agent, entry *memory.Entry) (*Run, error) {
+func (e *Engine) takeTurn(ctx context.Context, request *Request, builder *Agent, entry *memory.Entry) (*Run, error) {
 	id, fresh := request.Session, request.Session == ""
 	if request.direct != nil {
 		id = memory.DirectPrefix + ids.New()
@@ -110,12 +110,10 @@ func (e *Engine) takeTurn(ctx context.Context, request *Request, head *Agent, en
 	e.mu.Lock()
 	if err = cmp.Or(err, e.admit(s, request)); err != nil {
 		e.mu.Unlock()
-		if e.releaseSession(s); head != nil {
-			head.Release()
-		}
+		e.releaseSession(s)
 		return nil, err
 	}
-	r := e.newTurn(ctx, s, request, head, entry, instructions)
+	r := e.newTurn(ctx, s, request, builder, entry, instructions)
 	e.mu.Unlock()
 
 	if e.shared() && (!fresh || r.keyed) {
@@ -124,8 +122,8 @@ func (e *Engine) takeTurn(ctx context.Context, request *Request, head *Agent, en
 	return r, nil
 }
 
-// newTurn adds a run to a session that has admitted it. The caller holds e.mu.
-func (e *Engine) newTurn(ctx context.Context, s *session, request *Request, head *Agent, entry *memory.Entry, instructions string) *Run {
+// newTurn adds a run to a session that has admitted it: the builder's, or the head's if that is nil. The caller holds e.mu.
+func (e *Engine) newTurn(ctx context.Context, s *session, request *Request, builder *Agent, entry *memory.Entry, instructions string) *Run {
 	if s.Owner == "" {
 		s.Owner, s.User = request.owner(), request.User
 	}
@@ -134,13 +132,14 @@ func (e *Engine) newTurn(ctx context.Context, s *session, request *Request, head
 		entry.Request.Instructions = instructions // and not stored again with each turn
 	}
 	s.Turns++
-	if head == nil {
-		head = e.head.Load().hold()
+	a := builder
+	if a == nil {
+		a = e.head.Load().hold()
 	}
-	entry.Request.Structured = request.direct == nil && (request.OutputSchema != nil || head.OutputSchema != nil)
-	s.Reflect = request.direct == nil && head.Memory.Reflect
-	header := memory.Header{ID: ids.New(), Session: s.ID, Turn: s.Turns, Owner: s.Owner, Revision: head.Revision}
-	r := e.newRun(ctx, s, head, e.Journal.Start(&s.Session, header, request.key(), entry))
+	entry.Request.Structured = request.direct == nil && (request.OutputSchema != nil || a.OutputSchema != nil)
+	s.Reflect = request.direct == nil && a.Memory.Reflect
+	header := memory.Header{ID: ids.New(), Session: s.ID, Turn: s.Turns, Owner: s.Owner, Revision: a.Revision}
+	r := e.newRun(ctx, s, a, e.Journal.Start(&s.Session, header, request.key(), entry))
 	if s.CreatedAt.IsZero() {
 		s.CreatedAt = entry.Time()
 	}

@@ -108,7 +108,7 @@ type searchArguments struct {
 }
 
 func (c *catalog) searchTools(ctx context.Context, _ *tools.Scope, arguments searchArguments) (tools.Result, error) {
-	r := ctx.Value(runKey{}).(*Run)
+	r := runOf(ctx)
 	hits := c.index().Find(arguments.Query, min(cmp.Or(max(arguments.Limit, 0), usualHits), maxHits), func(tool *tools.Tool) bool {
 		return c.hidden[tool.Name] && r.allows(tool.Name) && r.agent.permission(tool) != agent.Deny
 	})

@@ -99,3 +99,13 @@ func (a *Agent) modelConfig() providers.Config {
 
 // CheckKey returns the error that every message will get if the head's model has no key.
 func (e *Engine) CheckKey() error { return e.Providers.CheckKey(e.head.Load().modelConfig()) }
+
+// OwnTool reports whether a tool is one that the engine supplies. In a [Trial], none reaches outside it.
+func OwnTool(name string) bool {
+	return Inert(name) || name == rememberTool || name == "recall" || name == "forget" || isSearchTool(name)
+}
+
+// Inert reports whether a tool of the engine's only reads the revision, and changes nothing.
+func Inert(name string) bool {
+	return name == ReadSkillTool || name == agent.SearchTool || name == agent.BranchTool || name == agent.ConfidenceTool
+}

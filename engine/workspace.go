@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/internal/access"
 	"github.com/cast-runtime/cast/internal/chat"
 	"github.com/cast-runtime/cast/internal/folder"
@@ -95,15 +94,6 @@ func (r *Run) toolScope() *tools.Scope {
 		r.scope.Skills = append(r.scope.Skills, skill.Path)
 	}
 	return r.scope
-}
-
-// skillFile serves the skills from the revision, and no other part of the definition.
-func (a *Agent) skillFile(_ context.Context, name string) ([]byte, error) {
-	file, found := a.Tree[name]
-	if !found || !slices.ContainsFunc(a.Skills, func(skill agent.Skill) bool { return strings.HasPrefix(name, skill.Path+"/") }) {
-		return nil, fs.ErrNotExist
-	}
-	return file.Data, nil
 }
 
 // placeUploads puts the request's files in the workspace, and returns the message that tells the model
