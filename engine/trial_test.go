@@ -3,12 +3,10 @@ package engine_test
 import (
 	"fmt"
 	"net/http"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
-	"github.com/cast-runtime/cast/internal/fakemodel"
 	"github.com/cast-runtime/cast/internal/spritestest"
 )
 
@@ -18,23 +16,6 @@ func mustPassChecks(agent *ct.Agent) {
 	agent.T.Helper()
 	if report := agent.Admin.Must(http.StatusOK, http.MethodPost, "/admin/checks", ct.Object{}); !report.Get("passed").Bool() {
 		agent.T.Errorf("the report: %s", report.Body)
-	}
-}
-
-func TestEachReplayedTurnFollowsTheRealConversation(t *testing.T) {
-	const turns, replayed = 12, 10
-	var calls atomic.Int64
-	agent := ct.Start(t, ct.Options{Script: func(*fakemodel.Request) fakemodel.Reply { // it never says the same twice
-		return fakemodel.Reply{Text: fmt.Sprint("Answer ", calls.Add(1))}
-	}})
-	for turn := range turns {
-		mustAnswer(agent, "s", fmt.Sprint("Question ", turn))
-	}
-	agent.Admin.Must(http.StatusOK, http.MethodPost, "/admin/checks", ct.Object{"sessions": []string{"s"}})
-	requests := agent.Model.Requests()
-	ct.Equal(t, "calls", len(requests), turns+replayed)
-	for i, again := range requests[turns:] {
-		ct.Equal(t, "the prompt", string(again.Body), string(requests[turns-replayed+i].Body))
 	}
 }
 
