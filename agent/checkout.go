@@ -62,6 +62,7 @@ func Checkout(dir string, from, to Tree) error {
 			break
 		}
 	}
+	// The drafts from before a failure are placed all the same.
 	if err := cmp.Or(stopped, w.placeDrafts(), w.syncFolders()); err != nil || !w.spared {
 		return err
 	}

@@ -34,8 +34,8 @@ func patchedFields(patch jsonx.Raw, at string, depth int) (fields []string) {
 	return fields
 }
 
-// written is a file with new bytes. It keeps its run bit, and a new one has it if it starts with #!.
-func written(tree agent.Tree, name string, data []byte) agent.File {
+// withData returns a file with new bytes. It keeps its run bit, and a new one has it if it starts with #!.
+func withData(tree agent.Tree, name string, data []byte) agent.File {
 	old, exists := tree[name]
 	return agent.File{Data: data, Executable: old.Executable || !exists && bytes.HasPrefix(data, []byte("#!"))}
 }
@@ -43,7 +43,7 @@ func written(tree agent.Tree, name string, data []byte) agent.File {
 // PutFile is the change that adds or replaces a file. executable, if given, sets its run bit.
 func PutFile(name string, data []byte, executable *bool) Change {
 	return Change{Action: "file.put", Edit: func(head *agent.Definition) (agent.Tree, error) {
-		file := written(head.Tree, name, data)
+		file := withData(head.Tree, name, data)
 		if executable != nil {
 			file.Executable = *executable
 		}
@@ -63,7 +63,7 @@ func Revise(patch jsonx.Raw, files map[string]string) Change {
 	return Change{Action: "agent.edit", Summary: "Set " + some(changed), Edit: func(head *agent.Definition) (agent.Tree, error) {
 		given := make(agent.Tree, len(files))
 		for name, text := range files {
-			given[name] = written(head.Tree, name, []byte(text))
+			given[name] = withData(head.Tree, name, []byte(text))
 		}
 		tree, err := head.Tree.WithAll(given)
 		if err != nil || len(patch) == 0 {
