@@ -78,10 +78,14 @@ func TestAReplacementLosesNoWriteThatWasAcknowledged(t *testing.T) {
 	casttest.Contains(t, "the secrets", admin.Must(http.StatusOK, http.MethodGet, "/admin/secrets", nil).Body, stored...)
 }
 
-func TestAskingForLogsDoesNotUndoAStop(t *testing.T) {
+func TestNoRequestUndoesAStop(t *testing.T) {
 	r := deploytest.NewRig(t, subject(nil))
 	id := r.Deploy()
 	r.Succeed("stopped", r.Act(id, "stop", nil))
-	casttest.Contains(t, "the answer", r.Source.Admin.Do(http.MethodGet, "/admin/deployments/"+id+"/logs", nil).Body, "409", "start it")
+	casttest.Contains(t, "the refusal", r.Source.Admin.Must(http.StatusConflict, http.MethodGet, "/admin/deployments/"+id+"/logs", nil).Body, "start it")
+	chat, _ := r.Connect(id)
+	chat.Must(http.StatusConflict, http.MethodGet, "/health", nil)
+	chat.As("another-token").Must(http.StatusUnauthorized, http.MethodGet, "/health", nil)
+	r.Source.As(chat.Token).Must(http.StatusUnauthorized, http.MethodGet, "/deployments/another/health", nil)
 	r.Expect("stopped", r.Live(id))
 }
