@@ -71,6 +71,9 @@ func ForModel(name string, data []byte) (chat.File, error) {
 	canvas := image.NewRGBA(image.Rect(0, 0, fit(size.Width), fit(size.Height)))
 	draw.Draw(canvas, canvas.Rect, image.White, image.Point{}, draw.Src) // JPEG has no transparency
 	draw.ApproxBiLinear.Scale(canvas, canvas.Rect, source, source.Bounds(), draw.Over, nil)
+	if format == "jpeg" {
+		canvas = upright(canvas, orientation(data))
+	}
 	var out bytes.Buffer
 	err = jpeg.Encode(&out, canvas, &jpeg.Options{Quality: 85})
 	return chat.NewFile(path.Base(name), "image/jpeg", out.Bytes()), err

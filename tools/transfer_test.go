@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"image"
+	"image/draw"
+	"image/jpeg"
 	"image/png"
 	"os"
 	"slices"
@@ -40,6 +42,25 @@ func TestReadShowsImages(t *testing.T) {
 	w.fails("read", args{"path": "half.png"}, "cannot be shown")
 	w.put("vast.gif", "GIF89a\xff\xff\xff\xff\x00\x00\x00")
 	w.fails("read", args{"path": "vast.gif"}, "megapixels")
+}
+
+func TestAShrunkPhotoIsUpright(t *testing.T) {
+	photo := image.NewGray(image.Rect(0, 0, 2400, 48))
+	draw.Draw(photo, image.Rect(0, 0, 24, 24), image.White, image.Point{}, draw.Src)
+	var plain bytes.Buffer
+	check(jpeg.Encode(&plain, photo, nil))
+	// Each note leads to where the white corner belongs, in a picture of 2000 by 40 or of 40 by 2000.
+	notes := map[string]image.Point{"": {}, "MM\x00*\xff\xff\xff\xff": {}, "II*\x00\x08\x00\x00\x00\x01\x00\x12\x01\x03\x00\x01\x00\x00\x00\x06\x00\x00\x00": image.Pt(39, 0)}
+	for value, corner := range [][2]int{1: {0, 0}, {1999, 0}, {1999, 39}, {0, 39}, {0, 0}, {39, 0}, {39, 1999}, {0, 1999}, {0, 0}} {
+		notes["MM\x00*\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00"+string(rune(value))+"\x00\x00"] = image.Pt(corner[0], corner[1])
+	}
+	for note, corner := range notes {
+		data := slices.Concat([]byte{0xff, 0xd8, 0xff, 0xe1, 0, byte(8 + len(note))}, []byte("Exif\x00\x00"+note), plain.Bytes()[2:])
+		shown := must(jpeg.Decode(bytes.NewReader(must(tools.ForModel("photo.jpg", data)).Data)))
+		if red, _, _, _ := shown.At(corner.X, corner.Y).RGBA(); red < 0x8000 || !corner.In(shown.Bounds()) {
+			t.Errorf("%q: %v of %v is not white", note, corner, shown.Bounds())
+		}
+	}
 }
 
 func TestUploadsGetSafeFreeNames(t *testing.T) {
