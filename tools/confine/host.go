@@ -65,10 +65,23 @@ func surveyHost(options Options) *host {
 	}
 	h.open("/", systemPaths)
 	h.env = []string{"EMAIL=cast@localhost"} // git's last resort, without which it commits nothing from a new home
+	h.openWgetrc()
 	h.passVariables()
 	h.openPath()
 	h.readable = outermost(h.readable, h.home)
 	return h
+}
+
+// openWgetrc opens wget's settings, without which it complains, unless they may hold a credential.
+func (h *host) openWgetrc() {
+	settings, _ := os.ReadFile("/etc/wgetrc") // most machines have none
+	for line := range strings.Lines(strings.ToLower(string(settings))) {
+		setting := strings.TrimSpace(line)
+		if !strings.HasPrefix(setting, "#") && (strings.Contains(setting, "@") || strings.Contains(setting, "passw") || strings.HasPrefix(setting, "header")) {
+			return
+		}
+	}
+	h.open("/etc", "wgetrc")
 }
 
 func (h *host) passVariables() {
