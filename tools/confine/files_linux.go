@@ -78,7 +78,7 @@ func (c *call) subject() (handle, error) {
 func (c *call) open(folder int, path string, flags int) (handle, error) {
 	start := c.proc("cwd")
 	if folder != unix.AT_FDCWD {
-		start = c.proc("fd/" + strconv.Itoa(folder))
+		start = c.link(folder)
 	}
 	how := unix.O_PATH | unix.O_CLOEXEC
 	if flags&unix.AT_SYMLINK_NOFOLLOW != 0 && path != "" {

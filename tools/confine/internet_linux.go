@@ -25,14 +25,19 @@ const (
 
 // internetSocket makes a socket for the caller and keeps a copy, by which to connect it.
 func (s *supervisor) internetSocket(c *call) (int, error) {
+	if err := s.kept.makeRoom(); err != nil {
+		return 0, err
+	}
 	socket, err := unix.Socket(c.int(0), c.int(1)|unix.SOCK_CLOEXEC, c.int(2))
 	if err != nil {
 		return 0, err
 	}
-	if err := s.kept.add(socket, c.int(1)&socketTypeMask == unix.SOCK_STREAM); err != nil {
+	number, err := s.give(c, socket, c.int(1), 0, 0)
+	if err != nil {
+		_ = unix.Close(socket)
 		return 0, err
 	}
-	return s.give(c, socket, c.int(1), 0, 0)
+	return number, s.kept.add(socket, c.link(number), c.int(1)&socketTypeMask == unix.SOCK_STREAM)
 }
 
 // listen gives up the copy of a socket that will not be connected.
@@ -53,7 +58,11 @@ func (s *supervisor) connectInternet(c *call, address socketAddress) {
 		s.answer(c, err)
 		return
 	}
-	socket.connecting = socket.stream
+	s.kept.follow(socket)
+	if !socket.stream { // it never waits, and another thread may be reading from it
+		s.answer(c, connectTo(socket.fd, address))
+		return
+	}
 	waits, err := startConnect(socket.fd, address)
 	if !waits {
 		s.answer(c, err)
@@ -100,8 +109,13 @@ func startConnect(socket int, address socketAddress) (waits bool, _ error) {
 		}
 		defer unix.SetNonblock(socket, false) //nolint:errcheck // it has just worked
 	}
+	err = connectTo(socket, address)
+	return blocking && (errors.Is(err, unix.EINPROGRESS) || errors.Is(err, unix.EALREADY)), err
+}
+
+func connectTo(socket int, address socketAddress) error {
 	_, _, errno := unix.Syscall(unix.SYS_CONNECT, uintptr(socket), uintptr(unsafe.Pointer(&address[0])), uintptr(len(address)))
-	return blocking && (errno == unix.EINPROGRESS || errno == unix.EALREADY), failure(errno)
+	return failure(errno)
 }
 
 // awaitConnect ends as a blocking connect does: with the outcome, at the socket's timeout, or at a signal.
@@ -110,19 +124,26 @@ func (s *supervisor) awaitConnect(c *call, socket int, address socketAddress) er
 	if err != nil {
 		return err
 	}
-	for start, timeout := time.Now(), time.Duration(limit.Nano()); ; {
-		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(socket), Events: unix.POLLOUT}}, int(signalCheck.Milliseconds()))
+	start, timeout, signaled := time.Now(), time.Duration(limit.Nano()), false
+	for {
+		ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(socket), Events: unix.POLLOUT}}, int(signalCheck.Milliseconds()))
 		if _, err := s.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id)); err != nil {
 			return err // the caller is gone
 		}
-		switch waits, err := startConnect(socket, address); {
-		case errors.Is(err, unix.EISCONN):
-			return nil
-		case !waits:
-			return err
-		case timeout > 0 && time.Since(start) >= timeout:
+		if ready > 0 {
+			switch waits, err := startConnect(socket, address); {
+			case errors.Is(err, unix.EISCONN):
+				return nil
+			case !waits:
+				return err
+			}
+		}
+		if timeout > 0 && time.Since(start) >= timeout {
 			return unix.EINPROGRESS
-		case c.signaled():
+		}
+		// A signal that is seen only once may be on its way to another thread.
+		before := signaled
+		if signaled = c.signaled(); signaled && before {
 			return errRestart
 		}
 	}

@@ -3,17 +3,12 @@ package confine
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
-
-// Sweeps come this often while a command makes sockets, and ever more rarely after that.
-const soonestSweep, latestSweep = 100 * time.Millisecond, 5 * time.Second
 
 // keptSockets are the supervisor's copies of the internet sockets that a command may yet connect. It cannot borrow
 // one when it is needed, as Docker forbids pidfd_getfd. Nor can it swap in a new one as for a Unix socket, which
@@ -22,36 +17,57 @@ const soonestSweep, latestSweep = 100 * time.Millisecond, 5 * time.Second
 // A copy keeps its socket open, so it goes as soon as a TCP socket is connected or listens. A sweep finds the
 // others once the command has closed them. Only the supervisor's own goroutine uses this.
 type keptSockets struct {
-	byName                map[string]*keptSocket
-	lastActive, nextSweep time.Time
+	// connecting is the part of byName whose outcome is not known yet.
+	byName, connecting map[string]*keptSocket
+	pace               pace
 }
 
 type keptSocket struct {
-	// name is what a link in /proc/PID/fd says of it.
-	name               string
-	fd                 int
-	stream, connecting bool
+	// name is what a link in /proc/PID/fd says of it, and link is the one that last did.
+	name, link string
+	fd         int
+	stream     bool
+	// tried says that the command has asked to connect it.
+	tried bool
 }
 
-// add takes a socket over, and closes it on failure.
-func (k *keptSockets) add(fd int, stream bool) error {
+func newKeptSockets() *keptSockets {
+	return &keptSockets{byName: map[string]*keptSocket{}, connecting: map[string]*keptSocket{}}
+}
+
+// makeRoom comes before each new socket. That may get the number of one just closed, and a program would take the
+// old one's epoll events for the new one's. It also leaves the warden some descriptors for its other work.
+func (k *keptSockets) makeRoom() error {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
+		return err
+	}
+	full := func() bool { return uint64(len(k.byName)) >= limit.Cur-limit.Cur/8 }
+	if full() || k.pace.rested() {
+		k.sweep()
+	}
+	if full() {
+		return unix.EMFILE
+	}
+	return nil
+}
+
+// add takes over a socket that the command has at a link, and closes it on failure.
+func (k *keptSockets) add(fd int, link string, stream bool) error {
 	var stat unix.Stat_t
 	if err := unix.Fstat(fd, &stat); err != nil {
 		_ = unix.Close(fd)
 		return err
 	}
-	k.sweepSoon()
-	if k.byName == nil {
-		k.byName = map[string]*keptSocket{}
-	}
 	name := fmt.Sprintf("socket:[%d]", stat.Ino)
-	k.byName[name] = &keptSocket{name: name, fd: fd, stream: stream}
+	k.byName[name] = &keptSocket{name: name, link: link, fd: fd, stream: stream}
+	k.pace.stir()
 	return nil
 }
 
 // find returns the socket that a call names, or else what a connect would say of that file.
 func (k *keptSockets) find(c *call) (*keptSocket, error) {
-	name, err := os.Readlink(c.proc("fd/" + strconv.Itoa(c.int(0))))
+	name, err := os.Readlink(c.link(c.int(0)))
 	switch socket := k.byName[name]; {
 	case socket != nil:
 		return socket, nil
@@ -63,8 +79,18 @@ func (k *keptSockets) find(c *call) (*keptSocket, error) {
 	return nil, unix.EISCONN
 }
 
+// follow notes that a socket is being connected.
+func (k *keptSockets) follow(socket *keptSocket) {
+	socket.tried = true
+	if socket.stream {
+		k.connecting[socket.name] = socket
+	}
+	k.pace.stir()
+}
+
 func (k *keptSockets) release(socket *keptSocket) {
 	delete(k.byName, socket.name)
+	delete(k.connecting, socket.name)
 	_ = unix.Close(socket.fd)
 }
 
@@ -78,18 +104,11 @@ func (k *keptSockets) close() {
 // It returns the listener's events.
 func (k *keptSockets) tendUntil(listener int) (int16, error) {
 	for {
-		if len(k.byName) > 0 && !time.Now().Before(k.nextSweep) {
-			k.sweep()
-		}
-		events, timeout := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}, -1
-		if len(k.byName) > 0 {
-			timeout = int(max(time.Until(k.nextSweep), 0).Milliseconds()) + 1
-		}
+		timeout := k.sweepIfDue()
+		events := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
 		var connecting []*keptSocket
-		for _, socket := range k.byName {
-			if socket.connecting {
-				connecting, events = append(connecting, socket), append(events, unix.PollFd{Fd: int32(socket.fd), Events: unix.POLLOUT})
-			}
+		for _, socket := range k.connecting {
+			connecting, events = append(connecting, socket), append(events, unix.PollFd{Fd: int32(socket.fd), Events: unix.POLLOUT})
 		}
 		if _, err := unix.Poll(events, timeout); err != nil && !errors.Is(err, unix.EINTR) {
 			return 0, err
@@ -97,8 +116,8 @@ func (k *keptSockets) tendUntil(listener int) (int16, error) {
 		for i, socket := range connecting {
 			switch got := events[i+1].Revents; {
 			case got&unix.POLLHUP != 0: // it failed, and the command may ask why or try again
-				socket.connecting = false
-				k.sweepSoon()
+				delete(k.connecting, socket.name)
+				k.pace.stir()
 			case got != 0:
 				k.release(socket)
 			}
@@ -109,10 +128,24 @@ func (k *keptSockets) tendUntil(listener int) (int16, error) {
 	}
 }
 
+// sweepIfDue returns the time until the next sweep, as poll takes it.
+func (k *keptSockets) sweepIfDue() int {
+	if !time.Now().Before(k.pace.due()) {
+		k.sweep()
+	}
+	if len(k.byName) == 0 {
+		return -1
+	}
+	return int(max(time.Until(k.pace.due()), 0).Milliseconds()) + 1
+}
+
 // vacate sees that no socket which the command has closed still has a port that it is about to bind.
 func (k *keptSockets) vacate(port uint16) {
+	if port == 0 {
+		return
+	}
 	for _, socket := range k.byName {
-		if port != 0 && socket.port() == int(port) {
+		if socket.port() == int(port) {
 			k.sweep()
 			return
 		}
@@ -127,39 +160,4 @@ func (s *keptSocket) port() int {
 		return address.Port
 	}
 	return 0
-}
-
-func (k *keptSockets) sweepSoon() {
-	k.lastActive = time.Now()
-	if soon := k.lastActive.Add(soonestSweep); len(k.byName) == 0 || soon.Before(k.nextSweep) {
-		k.nextSweep = soon
-	}
-}
-
-// sweep releases the sockets that no process of the command has. It looks twice, since one can move meanwhile.
-func (k *keptSockets) sweep() {
-	unseen := maps.Clone(k.byName)
-	for range 2 {
-		strikeOpen(unseen, os.Getpid())
-	}
-	for _, socket := range unseen {
-		k.release(socket)
-	}
-	k.nextSweep = time.Now().Add(min(max(time.Since(k.lastActive), soonestSweep), latestSweep))
-}
-
-// strikeOpen takes out of sockets those that the descendants of a process have open.
-func strikeOpen(sockets map[string]*keptSocket, pid int) {
-	if len(sockets) == 0 {
-		return
-	}
-	for _, child := range children(pid) {
-		folder := "/proc/" + strconv.Itoa(child) + "/fd/"
-		files, _ := os.ReadDir(folder) // a process that is gone has none
-		for _, file := range files {
-			name, _ := os.Readlink(folder + file.Name())
-			delete(sockets, name)
-		}
-		strikeOpen(sockets, child)
-	}
 }

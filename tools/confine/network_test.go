@@ -9,8 +9,12 @@ import (
 	"net/netip"
 	"os/exec"
 	"slices"
+	"strconv"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/cast-runtime/cast/internal/casttest"
 	"github.com/cast-runtime/cast/internal/netguard"
 	"github.com/cast-runtime/cast/internal/prereq"
 	"github.com/cast-runtime/cast/tools/confine"
@@ -34,6 +38,10 @@ def bound(kind=SOCK_STREAM):
     s = socket(AF_INET, kind); s.bind(("127.0.0.1", 0)); return s
 def busy(): # a listener that answers nobody until its queue is emptied
     l = bound(); l.listen(0); first = create_connection(l.getsockname()); select.select([l], [], []); return l, first
+def sweep(): # it returns once the warden has let go of a closed socket
+    s = socket(AF_INET, SOCK_DGRAM); s.connect(echo); inode = " %%d " %% os.fstat(s.fileno()).st_ino
+    assert inode in open("/proc/net/udp").read(); s.close()
+    while inode in open("/proc/net/udp").read(): time.sleep(0.01)
 def raw(to): return struct.pack("H", AF_INET) + struct.pack("!H", to[1]) + inet_aton(to[0]) + bytes(8)
 libc = ctypes.CDLL(None, use_errno=True)
 `
@@ -103,6 +111,27 @@ kept, s = socket(), bound(SOCK_DGRAM); inode = " %d " % os.fstat(s.fileno()).st_
 assert inode in open("/proc/net/udp").read(); s.close()
 while inode in open("/proc/net/udp").read(): time.sleep(0.01)
 kept.connect(echo); talks(kept)`},
+	{"a new socket gets no events of the one that had its number", `
+(l, first), nobody, poll = busy(), bound(), select.epoll()
+for to in nobody.getsockname(), l.getsockname(): # one is refused, and one given up
+    s = socket(); s.setblocking(False); s.connect_ex(to); poll.register(s, select.EPOLLOUT); s.close()
+    with socket(): assert "tfd:" not in open("/proc/self/fdinfo/%d" % poll.fileno()).read()`},
+	{"a socket on its way to another process is kept", `
+(here, there), s = socketpair(), socket()
+send_fds(here, [b"x"], [s.fileno()]); s.close(); sweep()
+s = socket(fileno=recv_fds(there, 1, 1)[1][0]); sweep(); s.connect(echo); talks(s)`},
+	{"a thread that outlives the first keeps its socket", `
+def last():
+    while "zombie" not in open("/proc/self/status").read(): time.sleep(0.01)
+    s = socket(); time.sleep(0.2); os._exit(s.connect_ex(echo))
+threading.Thread(target=last).start(); libc.pthread_exit(None)`},
+	{"a UDP socket stays a blocking one while it is connected", `
+s, server = bound(SOCK_DGRAM), bound(SOCK_DGRAM)
+if not (child := os.fork()):
+    while os.get_blocking(s.fileno()): pass
+    os._exit(1)
+for _ in range(500): s.connect(server.getsockname())
+os.kill(child, 9); assert os.waitpid(child, 0)[1] == 9`},
 	{"UDP, as resolvers use it", `
 s = socket(AF_INET, SOCK_DGRAM)
 for server in bound(SOCK_DGRAM), bound(SOCK_DGRAM):
@@ -132,6 +161,31 @@ func TestConnections(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestClosedSocketsDoNotUseUpAWardensFiles(t *testing.T) {
+	t.Parallel()
+	l, dir := launcher(t, confine.Options{}), t.TempDir()
+	output, _ := run(t, l, shell(dir, "echo -n $PPID"))
+	warden, err := strconv.Atoi(output)
+	must(t, err)
+	must(t, unix.Prlimit(warden, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 256, Max: 256}, nil))
+	port := serveTCP(t, "127.0.0.1", func(net.Conn) {})
+	command := shell(dir, perl(`$udp = sub { socket($_[0], AF_INET, SOCK_DGRAM, 0) }; socket(KEPT, AF_INET, SOCK_STREAM, 0);
+		$udp->($open[$_]) or die $! for 1..200; $udp->(my $closed) or die $! for 1..1000;
+		connect(KEPT, pack_sockaddr_in($ARGV[0], INADDR_LOOPBACK))`, port))
+	command.Network = true
+	if output, code := run(t, l, command); code != 0 {
+		t.Errorf("code %d: %s", code, output)
+	}
+}
+
+func TestWgetHasNothingToComplainOf(t *testing.T) {
+	if _, err := exec.LookPath("wget"); err != nil {
+		t.Skip("wget is not installed")
+	}
+	output, _ := run(t, launcher(t, confine.Options{}), shell(t.TempDir(), "wget --version > /dev/null"))
+	casttest.Equal(t, "the complaint", output, "")
 }
 
 func TestWardensAreGivenTheCloudsRanges(t *testing.T) {

@@ -19,7 +19,7 @@ type supervisor struct {
 	listener int
 	order    *order
 	rules    *ruleset
-	kept     keptSockets
+	kept     *keptSockets
 	waiting  sync.WaitGroup
 }
 
@@ -119,6 +119,9 @@ func (c *call) int(index int) int { return int(int32(c.args[index])) }
 
 // proc names an entry in the caller's folder under /proc.
 func (c *call) proc(name string) string { return "/proc/" + strconv.Itoa(int(c.thread)) + "/" + name }
+
+// link names the entry there for one of the caller's descriptors.
+func (c *call) link(fd int) string { return c.proc("fd/" + strconv.Itoa(fd)) }
 
 // read copies the caller's memory, up to size bytes or the end of what is mapped.
 func (c *call) read(address uint64, size int) ([]byte, error) {

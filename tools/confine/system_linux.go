@@ -79,7 +79,7 @@ func restrictThread(o *order) error {
 		rules.close()
 		return fmt.Errorf("install the seccomp filter: %w", err)
 	}
-	go (&supervisor{listener: listener, order: o, rules: rules}).serve()
+	go (&supervisor{listener: listener, order: o, rules: rules, kept: newKeptSockets()}).serve()
 	return nil
 }
 
