@@ -3,9 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
-	"fmt"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -13,8 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/cast-runtime/cast/bench/proc"
 	ct "github.com/cast-runtime/cast/internal/casttest"
 )
 
@@ -78,33 +75,20 @@ func (s *server) costOf(act func()) (c cost) {
 		}
 		peak <- most
 	}()
-	cpu, began := s.cpu(), time.Now()
+	cpu, began := proc.CPU(s.pid), time.Now()
 	act()
-	c.wall, c.cpu = time.Since(began), s.cpu()-cpu
+	c.wall, c.cpu = time.Since(began), proc.CPU(s.pid)-cpu
 	stop()
 	c.peakMiB = max(<-peak, s.ownMiB())
 	return c
 }
 
-// ownMiB is the server's resident memory, less what files back. It is 0 once the server has gone.
-func (s *server) ownMiB() float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.pid))
-	_, rest, _ := strings.Cut(string(status), "RssAnon:")
-	var kib float64
-	_, _ = fmt.Sscan(rest, &kib)
-	return kib / 1024
-}
+// ownMiB is the server's resident memory, less what files back.
+func (s *server) ownMiB() float64 { return proc.MiB(s.pid, "RssAnon") }
 
 // awaitRest lets the server finish what it does in the background after a start.
 func (s *server) awaitRest() {
-	for last := time.Duration(0); s.cpu()-last > 100*time.Microsecond; time.Sleep(5 * time.Millisecond) {
-		last = s.cpu()
+	for last := time.Duration(0); proc.CPU(s.pid)-last > 100*time.Microsecond; time.Sleep(5 * time.Millisecond) {
+		last = proc.CPU(s.pid)
 	}
-}
-
-// cpu reads the clock that clock_getcpuclockid(3) names, since /proc counts only in steps of 10 ms.
-func (s *server) cpu() time.Duration {
-	var now unix.Timespec
-	s.t.check(unix.ClockGettime(int32(^s.pid<<3|2), &now))
-	return time.Duration(now.Nano())
 }
