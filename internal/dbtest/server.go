@@ -76,7 +76,7 @@ func launch(fsync string) (_ *Server, err error) {
 		return nil, err
 	}
 	s.janitor = s.command("/bin/sh", "-c", `cat; "$0" -D "$1" -m immediate stop; rm -rf "$1"`, filepath.Join(s.bin, "pg_ctl"), s.dir)
-	s.janitor.SysProcAttr.Setpgid = true // so that it outlives a ^C
+	s.janitor.SysProcAttr.Setsid = true // as the server has, so that nothing which ends the test's session parts the two
 	if s.alive, err = s.janitor.StdinPipe(); err != nil {
 		return nil, err
 	}
