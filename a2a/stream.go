@@ -42,13 +42,17 @@ func (d *Door) serveStream(c *echo.Context, s *stream, frame framing) {
 		s.tellStatus(emit, s.run)
 	}
 	s.tell(s.follower.Ready(), emit) // the model has often begun while the task was being stored
-	for s.first = nil; events.Flush() == nil && !s.over; {
+	for s.first = nil; !s.over; {
+		if events.Flush() != nil {
+			return
+		}
 		batch, err := s.follower.Next(c.Request().Context())
 		if s.tell(batch, emit); err != nil {
 			addEvent(events, frame.failure(d.refusalOf(c.Request(), err)))
 			s.over = true
 		}
 	}
+	events.End()
 }
 
 func addEvent(events *web.EventStream, value any) {
