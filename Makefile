@@ -17,6 +17,9 @@ LINTER   := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 # name, which makes the linker keep every exported method of every type: 6 MiB of idle memory.
 TAGS   := netgo,osusergo,sqlite_omit_load_extension,grpcnotrace
 STATIC  = $(shell echo 'int main(){}' | $$(go env CC) -static -x c -o /dev/null - 2>/dev/null && echo -extldflags=-static)
+# SQLite syncs with fdatasync, which is as durable as fsync and spares each commit the write of a file's times. Its
+# count of memory in use, which takes a lock for each allocation, is never read.
+SQLITE := -DHAVE_FDATASYNC -DSQLITE_DEFAULT_MEMSTATUS=0
 LDFLAGS = -s -w $(STATIC) -X github.com/cast-runtime/cast/internal/version.release=$(VERSION)
 
 .PHONY: build generate run test test-live fuzz lint bench bench-doors bench-sizes soak image image-local dist install clean
@@ -24,7 +27,8 @@ LDFLAGS = -s -w $(STATIC) -X github.com/cast-runtime/cast/internal/version.relea
 # The programs are installed into $(BIN), so that they behave as installed ones do: Linux can keep a
 # linker's output in 2 MiB pages, all of which then count as the memory of whoever runs it.
 build:
-	CGO_ENABLED=1 go build -trimpath -buildvcs=false -tags $(TAGS) -ldflags '$(LDFLAGS)' -o $(LINKED)/ ./cmd/...
+	CGO_ENABLED=1 CGO_CFLAGS="$$(go env CGO_CFLAGS) $(SQLITE)" \
+		go build -trimpath -buildvcs=false -tags $(TAGS) -ldflags '$(LDFLAGS)' -o $(LINKED)/ ./cmd/...
 	mkdir -p $(BIN) && install $(addprefix $(LINKED)/,$(PROGRAMS)) $(BIN)/
 
 # The SDKs' admin calls and types, from the OpenAPI document.
