@@ -4,6 +4,7 @@ import (
 	"context"
 	"unicode/utf8"
 
+	"github.com/cast-runtime/cast/engine"
 	"github.com/cast-runtime/cast/internal/access"
 	"github.com/cast-runtime/cast/internal/chat"
 	"github.com/cast-runtime/cast/internal/fault"
@@ -14,10 +15,8 @@ import (
 
 // The largest import is what a runtime with 512 MiB can take in.
 const (
-	maxImport         = 64 << 20
-	maxImportTurns    = 25_000
-	maxImportMessages = 100_000
-	maxImportValues   = 1_000_000
+	maxImport       = 64 << 20
+	maxImportValues = 1_000_000
 	// maxTurnSize is lower because a turn, less its images, is one row, which is copied on its way to the disk.
 	maxTurnSize = 16 << 20
 )
@@ -93,9 +92,7 @@ func checkImportFits(body []byte) error {
 	var outline struct {
 		Messages []jsonx.Span `json:"messages"`
 	}
-	if _ = jsonx.UnmarshalLoose(body, &outline); len(outline.Messages) > maxImportMessages {
-		return tooMuch(maxImportMessages, "messages")
-	}
+	_ = jsonx.UnmarshalLoose(body, &outline)
 	turns, turnSize := 0, 0
 	for _, message := range outline.Messages {
 		role, size := measure(message.In(body))
@@ -104,8 +101,8 @@ func checkImportFits(body []byte) error {
 		}
 		if turnSize += size; turnSize > maxTurnSize {
 			return tooMuch(maxTurnSize>>20, "MiB in one turn, besides its images")
-		} else if turns > maxImportTurns {
-			return tooMuch(maxImportTurns, "turns")
+		} else if err := engine.CheckImport(len(outline.Messages), turns); err != nil {
+			return err
 		}
 	}
 	return nil

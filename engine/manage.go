@@ -9,6 +9,7 @@ import (
 
 	"github.com/cast-runtime/cast/internal/access"
 	"github.com/cast-runtime/cast/internal/audit"
+	"github.com/cast-runtime/cast/internal/chat"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/folder"
 	"github.com/cast-runtime/cast/internal/ids"
@@ -32,6 +33,34 @@ func (e *Engine) findOwnSession(ctx context.Context, caller access.Principal, id
 	return s, err
 }
 
+// The longest transcript that a session can start from, through any door.
+const (
+	maxImportTurns    = 25_000
+	maxImportMessages = 100_000
+)
+
+// CheckImport refuses a transcript that is too long for [Engine.CreateSession]. A door can ask before it decodes one.
+func CheckImport(messages, turns int) error {
+	const tooLong = "an imported conversation can have at most %d %s: leave out the earliest"
+	switch {
+	case messages > maxImportMessages:
+		return fault.New(fault.TooLarge, tooLong, maxImportMessages, "messages")
+	case turns > maxImportTurns:
+		return fault.New(fault.TooLarge, tooLong, maxImportTurns, "turns")
+	}
+	return nil
+}
+
+func checkTranscript(transcript []memory.Line) error {
+	turns := 0
+	for i := range transcript {
+		if transcript[i].Role == chat.User {
+			turns++
+		}
+	}
+	return CheckImport(len(transcript), turns)
+}
+
 // CreateSession starts a session with the name, owner, user and topic of s. It is empty, or goes on from
 // a transcript.
 func (e *Engine) CreateSession(caller access.Principal, s memory.Session, transcript []memory.Line) (memory.Session, error) {
@@ -40,6 +69,9 @@ func (e *Engine) CreateSession(caller access.Principal, s memory.Session, transc
 	}
 	if s.Owner = cmp.Or(s.Owner, caller.Name); !caller.Controls(s.Owner) {
 		return s, fault.New(fault.Forbidden, "making a session for another token takes the admin scope")
+	}
+	if err := checkTranscript(transcript); err != nil {
+		return s, err
 	}
 	runs, err := memory.Replay(transcript, time.Now())
 	if err != nil {

@@ -70,6 +70,9 @@ func (e *Engine) placeAfter(ctx context.Context, request *Request, earlier *Earl
 // adopt makes a session from the client's copy of a conversation. Its files are not put in the workspace.
 func (e *Engine) adopt(request Request) (memory.Session, error) {
 	lines, err := request.Earlier.Lines()
+	if err == nil {
+		err = checkTranscript(lines) // before any work on its images
+	}
 	if err != nil {
 		return memory.Session{}, err
 	}
