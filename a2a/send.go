@@ -5,6 +5,7 @@ import (
 
 	"github.com/cast-runtime/cast/engine"
 	"github.com/cast-runtime/cast/internal/jsonx"
+	"github.com/cast-runtime/cast/internal/web"
 	"github.com/cast-runtime/cast/memory"
 )
 
@@ -124,13 +125,17 @@ func (c *call) readRequest(p *sendParams) (engine.Request, error) {
 	if err := decode(m.Metadata, &own); err != nil {
 		return engine.Request{}, invalidParams.because("the message's metadata must be an object, in which sessionId and userId are strings")
 	}
+	key, err := web.Guard(c.http, web.IdempotencyKey)
+	if err != nil {
+		return engine.Request{}, err
+	}
 	parts, err := readParts(m.Parts)
 	return engine.Request{
 		Caller:       c.caller,
 		Session:      cmp.Or(m.ContextID, string(own.SessionID), string(p.Metadata.SessionID)),
 		User:         string(cmp.Or(own.UserID, p.Metadata.UserID)),
 		Parts:        parts,
-		Key:          c.http.Header.Get("Idempotency-Key"),
+		Key:          key,
 		MessageID:    m.ID,
 		Metadata:     firstGiven(m.Metadata),
 		OutputSchema: firstGiven(own.OutputSchema, p.Metadata.OutputSchema),

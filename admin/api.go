@@ -126,6 +126,9 @@ func (op *operation) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	_, isUpload := op.Metadata["upload"]
 	err := web.Authorize(r.Context(), scope)
+	if err == nil {
+		err = checkGuards(r)
+	}
 	if err == nil && !isUpload && op.RequestBody != nil && op.RequestBody.Content[jsonType] != nil {
 		err = op.prepareJSON(r)
 	} else if err == nil && isUpload && strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "multipart/") {

@@ -37,7 +37,7 @@ func (a *app) deploymentCommand(use, short string, run func(ctx context.Context,
 }
 
 func deploymentFlag(cmd *cobra.Command, which *string) {
-	cmd.Flags().StringVar(which, "deployment", "", "which of the agent's deployments: its `id`, name or provider")
+	cmd.Flags().Var((*choice)(which), "deployment", "which of the agent's deployments: its `id`, name or provider")
 }
 
 // isDeployment reports whether AGENT can only be a deployment's id.

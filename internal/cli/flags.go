@@ -23,6 +23,19 @@ func (p *positive) Set(text string) error {
 	return nil
 }
 
+// choice is a flag's text that narrows what a command acts on, so an empty one must not pass for none.
+type choice string
+
+func (c *choice) String() string { return string(*c) }
+func (c *choice) Type() string   { return "string" }
+
+func (c *choice) Set(text string) error {
+	if *c = choice(text); text == "" {
+		return errors.New("it must not be empty")
+	}
+	return nil
+}
+
 // span is a flag's length of time, which can also be written in days.
 type span time.Duration
 

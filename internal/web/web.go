@@ -66,6 +66,22 @@ func readInto(body *bytes.Buffer, r *http.Request, limit int64) ([]byte, error) 
 	return body.Bytes(), nil
 }
 
+// IdempotencyKey is the header that makes a request safe to repeat.
+const IdempotencyKey = "Idempotency-Key"
+
+// Guard returns a header that protects a change, or "" if there is none. An empty one, as an unset variable leaves it,
+// is an error, since its sender counts on the protection.
+func Guard(r *http.Request, name string) (string, error) {
+	switch values := r.Header.Values(name); {
+	case len(values) == 0:
+		return "", nil
+	case values[0] == "":
+		return "", fault.New(fault.Invalid, "%s: is empty; give it a value, or leave it out", name)
+	default:
+		return values[0], nil
+	}
+}
+
 // WriteJSON sends a whole response.
 func WriteJSON(w http.ResponseWriter, status int, mediaType string, value any) error {
 	body, err := jsonx.Marshal(value)

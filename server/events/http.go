@@ -32,10 +32,25 @@ func (d *Door) readQuery(r *http.Request) (*teller, error) {
 	if err := readJSON(r, &q); err != nil {
 		return nil, err
 	}
-	return d.query(r.Context(), &q, r.Header.Get("Idempotency-Key"), r.Header.Get("Last-Event-Id"))
+	key, err := web.Guard(r, web.IdempotencyKey)
+	if err != nil {
+		return nil, err
+	}
+	return d.query(r.Context(), &q, key, r.Header.Get("Last-Event-Id"))
+}
+
+// refuseQuery is for the routes that act. They take no parameters, and one such as dry_run must not be passed over.
+func refuseQuery(r *http.Request) error {
+	if r.URL.RawQuery != "" {
+		return fault.New(fault.Invalid, "this route takes no query parameters: leave out the ? and what follows it")
+	}
+	return nil
 }
 
 func readJSON(r *http.Request, into any) error {
+	if err := refuseQuery(r); err != nil {
+		return err
+	}
 	body, err := web.ReadBody(r)
 	if err != nil {
 		return err
@@ -106,6 +121,9 @@ func (d *Door) serveSession(c *echo.Context) error {
 }
 
 func (d *Door) serveCancel(c *echo.Context) error {
+	if err := refuseQuery(c.Request()); err != nil {
+		return err
+	}
 	if err := d.cancel(c.Request().Context(), c.Param("id")); err != nil {
 		return err
 	}

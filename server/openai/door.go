@@ -83,6 +83,10 @@ func (d *Door) complete(c *echo.Context) error {
 // accept hands a request to the engine. The answer that is awaited holds nothing of its history.
 func (d *Door) accept(r *http.Request) (*answer, error) {
 	ctx, caller := r.Context(), access.From(r.Context())
+	key, err := web.Guard(r, web.IdempotencyKey)
+	if err != nil {
+		return nil, err
+	}
 	in, err := d.resent.read(caller.Name, r)
 	if err != nil {
 		return nil, err
@@ -117,7 +121,7 @@ func (d *Door) accept(r *http.Request) (*answer, error) {
 		return nil, err
 	}
 	a.run, err = d.Engine.Submit(ctx, engine.Request{
-		Caller: caller, User: in.User, Parts: parts, Key: r.Header.Get("Idempotency-Key"),
+		Caller: caller, User: in.User, Parts: parts, Key: key,
 		Earlier: earlier, Thread: h.whole, Instructions: h.instructions, OutputSchema: schema,
 	})
 	if err == nil {
