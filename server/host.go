@@ -16,6 +16,7 @@ import (
 	"github.com/cast-runtime/cast/internal/footprint/pace"
 	"github.com/cast-runtime/cast/internal/logring"
 	"github.com/cast-runtime/cast/internal/secrets"
+	"github.com/cast-runtime/cast/internal/web"
 )
 
 // host is what lasts as long as the process. It has one [Server] at a time, which a restore or a freeze replaces.
@@ -53,7 +54,7 @@ func Run(ctx context.Context, config Config, listener net.Listener, logs, greeti
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(h.log.Handler(), slog.LevelWarn),
 	}
-	go func() { h.fail(front.Serve(listener)) }()
+	go func() { h.fail(front.Serve(web.DropStalled(listener))) }()
 	defer h.announce(listener.Addr())()
 	first.greet(greeting, listener.Addr())
 

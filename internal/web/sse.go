@@ -1,12 +1,6 @@
 package web
 
-import (
-	"net/http"
-	"time"
-)
-
-// StallLimit is how long a client may leave a stream unread before it is dropped.
-const StallLimit = time.Minute
+import "net/http"
 
 const maxPending = 64 << 10
 
@@ -66,7 +60,6 @@ func (s *EventStream) End() {
 }
 
 func (s *EventStream) write() error {
-	_ = s.control.SetWriteDeadline(time.Now().Add(StallLimit)) // fails only on a closed connection
 	_, err := s.w.Write(s.pending)
 	s.pending = nil // an open stream holds no buffer
 	return err
