@@ -3,12 +3,14 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/cast-runtime/cast/internal/access"
 	"github.com/cast-runtime/cast/internal/audit"
 	"github.com/cast-runtime/cast/internal/fault"
+	"github.com/cast-runtime/cast/memory"
 )
 
 var errDeleting = fault.New(fault.Busy, "the conversation is being deleted: try again in a moment")
@@ -54,6 +56,8 @@ func (e *Engine) cancelElsewhere(ctx context.Context, session string) error {
 		var r *Run
 		if r, _, err = e.find(ctx, ids[i]); err == nil && r != nil && r.away {
 			_, err = r.stopAndWait(ctx)
+		} else if errors.Is(err, memory.ErrDamaged) { // so nobody can have taken it up
+			err = nil
 		}
 	}
 	return err

@@ -59,7 +59,7 @@ func (e *Engine) takeUpAll(ctx context.Context, own []memory.Summary) (err error
 		}
 		switch {
 		case err == nil || errors.Is(err, errStillLeaving):
-		case fault.Is(err, fault.Internal) && ctx.Err() == nil && e.shared(): // one that is damaged must not hold up the rest
+		case fault.Is(err, fault.Internal) && ctx.Err() == nil: // one that is damaged must not hold up the rest
 			e.Log.Error("cannot take up a run", "run", summary.ID, "error", err)
 		default:
 			return err
@@ -87,7 +87,12 @@ func (e *Engine) takeUp(ctx context.Context, run memory.Run, agents revisions) e
 		r.cancel(failure("the revision that the run began with can no longer be loaded"))
 	}
 	r.recovered = true
-	if err = r.recoverChildren(ctx); err == nil {
+	if err = r.recoverChildren(ctx); errors.Is(err, memory.ErrDamaged) {
+		e.Log.Error("cannot take up a run's child", "run", r.ID, "error", err)
+		r.cancel(failure("the record of one of the run's sub-agents or branches is damaged"))
+		err = nil
+	}
+	if err == nil {
 		err = r.rejoinQueue(run)
 	}
 	if err != nil {

@@ -1,8 +1,11 @@
 package memory
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/cast-runtime/cast/internal/chat"
 	"github.com/cast-runtime/cast/internal/db"
@@ -79,12 +82,12 @@ func (j *Journal) UnfinishedIn(ctx context.Context, session string) ([]string, e
 
 // Waiting reads back the runs that wait for an approval, without their children or their files' bytes.
 func (j *Journal) Waiting(ctx context.Context) ([]Run, error) {
-	return j.read(ctx, `r.id IN (SELECT id FROM runs WHERE state = 'input-required' AND state <> 'completed' AND turn > 0)`)
+	return j.readSound(ctx, `r.id IN (SELECT id FROM runs WHERE state = 'input-required' AND state <> 'completed' AND turn > 0)`)
 }
 
 // Unfinished reads back the runs that have not ended, in the order of their turns and without their files' bytes.
 func (j *Journal) Unfinished(ctx context.Context) ([]Run, error) {
-	return j.read(ctx, `r.id IN (SELECT id FROM runs WHERE `+isUnfinished+`)`)
+	return j.readSound(ctx, `r.id IN (SELECT id FROM runs WHERE `+isUnfinished+`)`)
 }
 
 // conversation reads back a session's finished runs that meet a condition, with the bytes of the images that
@@ -113,37 +116,70 @@ func (j *Journal) loadRunFiles(ctx context.Context, run Run) error {
 
 // read returns the runs that meet a condition on r, without their files' bytes.
 func (j *Journal) read(ctx context.Context, condition string, args ...any) ([]Run, error) {
+	runs, damage, err := j.scan(ctx, condition, args)
+	if err = cmp.Or(err, damage); err != nil {
+		return nil, err
+	}
+	return runs, nil
+}
+
+// readSound is read for the runs of many sessions. It leaves out those that are damaged, which must not hide the rest.
+func (j *Journal) readSound(ctx context.Context, condition string, args ...any) ([]Run, error) {
+	runs, _, err := j.scan(ctx, condition, args)
+	return runs, err
+}
+
+// scan returns the sound runs, and what is wrong with one of the others.
+func (j *Journal) scan(ctx context.Context, condition string, args []any) (runs []Run, damage, _ error) {
 	rows, err := j.db.Query(ctx, `SELECT r.id, r.session_id, COALESCE(r.turn, 0), r.owner, r.revision, j.entries
 		FROM runs r JOIN journal j ON j.run_id = r.id WHERE `+condition+` ORDER BY r.session_id, r.turn, r.id, j.seq`, args...)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer rows.Close()
-	var runs []Run
+	var skipped string
 	for rows.Next() {
 		var (
 			h       Header
 			encoded []byte
 		)
 		if err := rows.Scan(&h.ID, &h.Session, &h.Turn, &h.Owner, &h.Revision, &encoded); err != nil {
-			return nil, err
+			return nil, nil, err
+		}
+		if h.ID == skipped {
+			continue
 		}
 		if runs, err = appendRow(runs, h, encoded); err != nil {
-			return nil, err
+			runs = slices.DeleteFunc(runs, func(r Run) bool { return r.ID == h.ID })
+			skipped, damage = h.ID, err
 		}
 	}
-	return runs, db.Explain(rows.Err())
+	return runs, damage, db.Explain(rows.Err())
 }
 
 // appendRow adds a row of the journal to the last of runs, or to a new one if it is another's.
 func appendRow(runs []Run, h Header, encoded []byte) ([]Run, error) {
 	var entries []Entry
 	if err := jsonx.Unmarshal(encoded, &entries); err != nil {
-		return nil, fmt.Errorf("journal of run %s: %w", h.ID, err)
+		return runs, damaged(h, err)
 	}
 	if last := len(runs) - 1; last >= 0 && runs[last].ID == h.ID {
 		runs[last].Entries = append(runs[last].Entries, entries...)
 		return runs, nil
 	}
+	if len(entries) == 0 || entries[0].Request == nil || entries[0].Message == nil {
+		return runs, damaged(h, errors.New("it does not begin with a request"))
+	}
 	return append(runs, Run{h, entries}), nil
+}
+
+// ErrDamaged is the cause of a failure to read a run whose rows make no sense.
+var ErrDamaged = errors.New("the journal cannot be decoded")
+
+func damaged(h Header, why error) error {
+	return &fault.Error{
+		Kind:    fault.Internal,
+		Message: fmt.Sprintf("the record of run %s is damaged: go on in another session, or delete this one", h.ID),
+		Cause:   fmt.Errorf("%w: run %s: %w", ErrDamaged, h.ID, why),
+	}
 }

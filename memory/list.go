@@ -133,14 +133,14 @@ func (j *Journal) RunPage(ctx context.Context, filter Filter, cursor string, lim
 		return nil, "", err
 	}
 	among, ids := amongRuns(page)
-	read, err := j.read(ctx, `r.id `+among, ids...)
+	read, err := j.readSound(ctx, `r.id `+among, ids...)
 	if err != nil {
 		return nil, "", err
 	}
 	for i, summary := range page {
 		at := slices.IndexFunc(read, func(r Run) bool { return r.ID == summary.ID })
 		if at < 0 {
-			continue // it has just been deleted
+			continue // it has just been deleted, or is damaged
 		}
 		run := read[at]
 		if !made {

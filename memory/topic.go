@@ -24,7 +24,8 @@ func Headline(text string) string {
 	return fmt.Sprintf("%.80s", strings.Join(strings.Fields(fmt.Sprintf("%.400s", text)), " "))
 }
 
-// FirstMessage returns the text that a session began with, if it has any.
+// FirstMessage returns the text that a session began with, if it has any. A damaged run has none, so that the
+// session can still be listed.
 func (j *Journal) FirstMessage(ctx context.Context, session string) (string, error) {
 	encoded, found, err := db.One(context.WithoutCancel(ctx), j.db, db.Column[[]byte], `SELECT entries FROM journal
 		WHERE seq = 0 AND run_id = (SELECT id FROM runs WHERE session_id = ? AND turn > 0 ORDER BY turn LIMIT 1)`, session)
@@ -36,8 +37,8 @@ func (j *Journal) FirstMessage(ctx context.Context, session string) (string, err
 			Text string `json:"text"`
 		} `json:"message"`
 	}
-	if err := jsonx.Unmarshal(encoded, &first); err != nil {
-		return "", err
+	if jsonx.Unmarshal(encoded, &first) != nil || len(first) == 0 {
+		return "", nil
 	}
 	return first[0].Message.Text, nil
 }
