@@ -42,8 +42,8 @@ func (a *app) onScreen(ctx context.Context, t *target, options tui.Options) (err
 		if _, err := t.Ready(ctx); err == nil {
 			return nil
 		}
-		_ = closeStarted() // its server has gone
-		agent, err := a.placeForDev(t.arg)
+		_ = closeStarted()                                 // its server has gone
+		agent, err := newApp(a.Console).placeForDev(t.arg) // with the settings as /model and /provider have left them
 		if err != nil {
 			return err
 		}
