@@ -23,6 +23,8 @@ type Options struct {
 	Log    *slog.Logger
 	// Dir is the agent's folder.
 	Dir string
+	// Lenient lets [Open] start on the head when the folder has an invalid edit, which is then rejected as a later one is.
+	Lenient bool
 	// Gate, if set, checks each release that is cut.
 	Gate Gate
 	// Lost is told why a replica cannot serve the head that another has made. It must then stop.

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,14 +11,19 @@ import (
 )
 
 // Open gives the engine its agent, and from then on takes up the edits that are made elsewhere. An invalid folder
-// is an error, if it is used. The starter is used only if both the folder and the database are empty.
+// is an error, if it is used, unless [Options.Lenient] applies. The starter is used only if both the folder and the
+// database are empty.
 func Open(ctx context.Context, options Options, starter agent.Tree) (*Control, error) {
 	c := &Control{Options: options, folder: folder{Folder: agent.Folder{Dir: options.Dir}}}
 	start, watch := c.start, c.watchFolder
 	if c.DB.Shared() {
 		start, watch = c.join, c.keepUp
 	}
-	if err := start(ctx, starter); err != nil {
+	err := start(ctx, starter)
+	if _, invalid := errors.AsType[*agent.Invalid](err); invalid && c.Lenient && !c.DB.Shared() {
+		err = c.startOnHead(ctx, err)
+	}
+	if err != nil {
 		if _, invalid := errors.AsType[*agent.Invalid](err); invalid {
 			err = fmt.Errorf("the agent in %s is not valid:\n%w", c.Dir, err)
 		}
@@ -51,6 +57,28 @@ func (c *Control) start(ctx context.Context, starter agent.Tree) error {
 		return err
 	}
 	return c.adopt(ctx, disk, agent.Load)
+}
+
+// startOnHead follows a start that the folder has made fail. That failure stands if there is no head.
+func (c *Control) startOnHead(ctx context.Context, failure error) error {
+	head, found, err := c.storedHead(ctx)
+	if !found {
+		return cmp.Or(err, failure)
+	}
+	tree, err := c.loadTree(ctx, head.Revision, c.head.tree)
+	if err == nil && c.folder.seen == nil { // it could not be read, so only its marker tells what it was written from
+		err = c.findBase(ctx, tree, head.Revision)
+	}
+	if err != nil {
+		return err
+	}
+	prepared, err := c.load(tree)
+	if err != nil {
+		return err
+	}
+	c.use(prepared)
+	c.head = tip{head, tree}
+	return c.takeUpEdits(ctx, impatient)
 }
 
 // firstStep is the one that fills an empty database.

@@ -53,6 +53,8 @@ type Options struct {
 	// Passive leaves the last process's unfinished runs, reflection and topics to the next engine, and starts no
 	// MCP server until a run needs it.
 	Passive bool
+	// Refuse, if set, says why the agent must not be run just now. The builder still can be.
+	Refuse func() error
 	// Settled, if set, is called when a run has finished or begun to wait for an approval, which for a child its
 	// root does. It must not block.
 	Settled func(memory.Run)

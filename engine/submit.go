@@ -23,6 +23,11 @@ func (e *Engine) Submit(ctx context.Context, request Request) (*Run, error) {
 	if err := request.check(); err != nil {
 		return nil, err
 	}
+	if e.Refuse != nil && !request.ToBuilder {
+		if err := e.Refuse(); err != nil {
+			return nil, err
+		}
+	}
 	for range maxRaces {
 		if r, err := e.submitOnce(ctx, request); !e.lostRace(err) {
 			return r, err

@@ -65,7 +65,7 @@ func (e *Engine) Try(ctx context.Context, definition *agent.Definition) (*Trial,
 	t := &Trial{live: e}
 	options := e.Options
 	options.DataDir, options.Workspace = filepath.Join(e.trials(), rand.Text()), ""
-	options.MaxRuns, options.Settled, options.Busy, options.Revised = math.MaxInt, t.settled, nil, nil
+	options.MaxRuns, options.Settled, options.Busy, options.Revised, options.Refuse = math.MaxInt, t.settled, nil, nil, nil
 	options.Log = trouble.Only(e.Log.With("trial", true), nil) // its runs would pass for real ones
 	t.engine = New(options)
 	t.engine.trial, t.engine.ledger = t, e.ledger

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
+	"github.com/cast-runtime/cast/internal/dbtest"
 	"github.com/cast-runtime/cast/internal/fakemodel"
 )
 
@@ -29,4 +30,14 @@ func TestAFrozenAgentServesOnlyBackupsAndItsRunsGoOnAfterAThaw(t *testing.T) {
 	a.Admin.Must(204, "DELETE", "/admin/freeze", nil)
 	ct.Eventually(t, "the run has ended", func() bool { return a.Task(task.ID).State == "completed" })
 	ct.Contains(t, "the audit list", a.Admin.Must(200, "GET", "/admin/audit", nil).Body, "agent.freeze", "agent.thaw")
+}
+
+func TestAnInvalidEditSurvivesAFreezeAndAThaw(t *testing.T) {
+	dbtest.SQLiteOnly(t, "replicas take no edits from the folder")
+	a := ct.Start(t, ct.Options{})
+	ct.WriteFiles(t, a.Dir, map[string]string{"agent.yaml": ct.Definition + "modle: echo\n"})
+	a.Admin.Must(204, "PUT", "/admin/freeze", nil)
+	a.Admin.Must(204, "DELETE", "/admin/freeze", nil)
+	ct.Equal(t, "the folder", a.Admin.Must(200, "GET", "/admin/agent", nil).Get("folder.state").Str, "invalid")
+	ct.Equal(t, "the last good revision's run", a.Say("Hi").State, "completed")
 }

@@ -154,7 +154,7 @@ func (s *Server) startEngine(ctx context.Context) error {
 		Launcher: launcher, MCP: servers, Sandboxes: s.openSandboxes(), AllowNetworks: s.config.AllowNetworks,
 		Journal: memory.NewJournal(s.db), Providers: models, Secrets: s.vault, Telemetry: s.telemetry, Log: s.log,
 		Notes:   notes.New(s.db, s.config.AgentPath, &s.masker, s.log),
-		DataDir: s.config.DataPath, Workspace: s.config.Workspace, Revised: s.roster.Review,
+		DataDir: s.config.DataPath, Workspace: s.config.Workspace, Revised: s.roster.Review, Refuse: s.refuseStale,
 		MaxRuns: s.config.MaxRuns, ApprovalWait: s.config.ApprovalWait, Settled: s.pusher.Settled, Busy: s.stayAwake(), Passive: s.config.Passive,
 	})
 	s.onClose(s.engine.Drain)

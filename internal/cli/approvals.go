@@ -41,7 +41,7 @@ func (a *app) decideCommand(use, short string, approved bool) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if t.runtime != nil && t.runtime.Passive {
+		if t.stopped() {
 			a.Notef("The run goes on when you start the agent: %s", t.hint("dev"))
 		}
 		if approved {

@@ -29,7 +29,9 @@ func (a *app) describeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		a.warnOfFolder(agent)
+		if !t.stopped() { // for which every command warns
+			a.warnOfFolder(agent)
+		}
 		for _, notice := range agent.Notices {
 			a.Notef("%s %s", ui.Dim("Note:"), notice)
 		}
@@ -50,7 +52,7 @@ func (a *app) describeCommand() *cobra.Command {
 
 func (a *app) warnOfFolder(agent client.Agent) {
 	if agent.Folder.State == "invalid" {
-		a.Warnf("the folder has edits that are not valid, so the last good revision is serving.")
+		a.Warnf("the folder of %s has edits that are not valid, so the agent stays at its last good revision.", agent.Name)
 	}
 	for _, e := range agent.Folder.Errors {
 		a.Notef("  %s:%d: %s; %s", e.File, e.Line, strings.TrimSpace(e.Field+" "+e.Message), e.Fix)

@@ -53,7 +53,7 @@ func (a *app) decideCall(ctx context.Context, t *target, call client.CallResult,
 
 func (a *app) callResult(ctx context.Context, t *target, args []string) error {
 	result, err := t.GetCall(ctx, args[0], nil)
-	if err == nil && result.State == "working" && (t.runtime == nil || !t.runtime.Passive) {
+	if err == nil && result.State == "working" && !t.stopped() {
 		result, err = t.GetCall(ctx, args[0], &client.GetCallOptions{Wait: callPatience})
 	}
 	return a.showCall(t, result, err)
@@ -70,7 +70,7 @@ func (a *app) showCall(t *target, call client.CallResult, err error) error {
 		err = fmt.Errorf("the call waits for an approval. Run: %s %s\nThen: %s %s",
 			t.hint("approvals approve"), call.Approval, t.hint("gateway result"), call.Run)
 	case "working":
-		if err = errors.New("the call has not ended yet"); t.runtime != nil && t.runtime.Passive {
+		if err = errors.New("the call has not ended yet"); t.stopped() {
 			err = fmt.Errorf("%w. It goes on when you start the agent: %s", err, t.hint("dev"))
 		}
 	default:

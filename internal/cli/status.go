@@ -42,13 +42,14 @@ func (a *app) agentStatus(ctx context.Context, t *target) error {
 		return err
 	}
 	s := agentStatus{agent.Name, agent.Version, "running", t.URL, agent.Revision, agent.Folder, len(approvals), nil}
-	if t.runtime != nil && t.runtime.Passive {
+	if t.stopped() {
 		s.State, s.URL = "stopped", ""
+	} else {
+		a.warnOfFolder(agent)
 	}
 	if s.Deployments, err = a.liveDeployments(ctx, t); err != nil {
 		return err
 	}
-	a.warnOfFolder(agent)
 	return a.Result(s, func() {
 		a.Printf("%s %s\n", ui.Bold(s.Name), s.Version)
 		waiting := ""

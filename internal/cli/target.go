@@ -52,8 +52,20 @@ func (a *app) with(ctx context.Context, name string, use func(*target) error) er
 	} else if err != nil {
 		return err
 	}
-	return withLocal(ctx, name, agent, use)
+	return withLocal(ctx, name, agent, func(t *target) error {
+		if t.stopped() { // so nothing has yet told of an edit that is not valid
+			state, err := t.GetAgent(ctx)
+			if err != nil {
+				return err
+			}
+			a.warnOfFolder(state)
+		}
+		return use(t)
+	})
 }
+
+// stopped reports whether the agent's server is a passive one, which runs only for commands.
+func (t *target) stopped() bool { return t.runtime != nil && t.runtime.Passive }
 
 // given reports whether the agent is known without a name.
 func (a *app) given() bool {

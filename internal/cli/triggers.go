@@ -71,7 +71,7 @@ func (a *app) switchTriggers(ctx context.Context, t *target, change func(context
 }
 
 func (a *app) noteIfStopped(t *target) {
-	if t.runtime != nil && t.runtime.Passive {
+	if t.stopped() {
 		a.Notef("None of them works until you start the agent: %s", t.hint("dev"))
 	}
 }
