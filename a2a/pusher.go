@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"sync"
 	"time"
 
@@ -47,9 +46,7 @@ type Pusher struct {
 
 // NewPusher returns a pusher that reaches public addresses and the allowed networks.
 func NewPusher(database *db.DB, vault *secrets.Vault, roster *duty.Roster, allowed []netip.Prefix, log *slog.Logger) *Pusher {
-	p := &Pusher{db: database, journal: memory.NewJournal(database), vault: vault, log: log, allowed: allowed, client: netguard.Client(allowed)}
-	// A redirect would carry the client's token to a host that it did not name.
-	p.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	p := &Pusher{db: database, journal: memory.NewJournal(database), vault: vault, log: log, allowed: allowed, client: netguard.Courier(allowed)}
 	p.queue = roster.Queue(duty.Work{Name: "push", Try: p.report, Wait: func(attempt int) time.Duration {
 		return pushFirstWait << (2 * (min(attempt, pushAttempts-1) - 1))
 	}})
@@ -130,8 +127,8 @@ func (p *Pusher) post(ctx context.Context, t target, run memory.Run) (again bool
 		request.Header.Set("Authorization", auth.scheme()+" "+auth.Credentials)
 	}
 	response, err := p.client.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return !errors.Is(err, netguard.ErrPrivate), failure.Err // the URL can hold a secret
+	if err != nil {
+		return !errors.Is(err, netguard.ErrPrivate), netguard.WithoutURL(err)
 	}
 	_ = response.Body.Close()
 	if status := response.StatusCode; status >= http.StatusMultipleChoices {

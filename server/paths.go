@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/cast-runtime/cast/tools/confine"
 )
 
 // settlePaths fills in the default folders, and refuses an arrangement in which a tool could reach the
@@ -28,16 +30,16 @@ func (c *Config) settlePaths() (err error) {
 		}
 	}
 	switch {
-	case within(c.DataPath, c.AgentPath) && !within(c.DataPath, filepath.Join(c.AgentPath, ".cast")):
+	case confine.Within(c.DataPath, c.AgentPath) && !confine.Within(c.DataPath, filepath.Join(c.AgentPath, ".cast")):
 		return errors.New("CAST_DATA_PATH is in the agent's folder, where the keys would become part of the agent: move it out, or leave it unset")
-	case within(c.SharedPath, c.AgentPath) && !within(c.SharedPath, filepath.Join(c.AgentPath, ".cast")):
+	case confine.Within(c.SharedPath, c.AgentPath) && !confine.Within(c.SharedPath, filepath.Join(c.AgentPath, ".cast")):
 		return errors.New("CAST_SHARED_PATH is in the agent's folder, where the sessions' files would become part of the agent: move it out")
 	case c.Workspace == "":
-	case within(c.AgentPath, c.Workspace) || within(c.DataPath, c.Workspace):
+	case confine.Within(c.AgentPath, c.Workspace) || confine.Within(c.DataPath, c.Workspace):
 		return errors.New("CAST_WORKSPACE contains the agent's folder or the data folder, which tools must not reach: choose another folder")
-	case within(c.Workspace, c.AgentPath) || within(c.Workspace, c.DataPath):
+	case confine.Within(c.Workspace, c.AgentPath) || confine.Within(c.Workspace, c.DataPath):
 		return errors.New("CAST_WORKSPACE is inside the agent's folder or the data folder, which tools must not change: choose another folder")
-	case within(c.Workspace, c.SharedPath) || within(c.SharedPath, c.Workspace):
+	case confine.Within(c.Workspace, c.SharedPath) || confine.Within(c.SharedPath, c.Workspace):
 		return errors.New("CAST_WORKSPACE and CAST_SHARED_PATH overlap, so tools could reach other sessions' homes: choose two folders side by side")
 	}
 	return nil
@@ -60,9 +62,4 @@ func realPath(path string) (string, error) {
 		return filepath.Join(parent, filepath.Base(path)), err
 	}
 	return resolved, err
-}
-
-func within(path, folder string) bool {
-	relative, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(relative)
 }

@@ -8,7 +8,6 @@ import (
 	"mime"
 	"net"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -115,8 +114,6 @@ func requestError(err error) error {
 	}
 	if e, ok := errors.AsType[*net.OpError](err); ok {
 		err = e.Err
-	} else if e, ok := errors.AsType[*url.Error](err); ok {
-		err = e.Err
 	}
-	return fmt.Errorf("the request failed: %w", err)
+	return fmt.Errorf("the request failed: %w", netguard.WithoutURL(err))
 }

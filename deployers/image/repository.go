@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/hostapi"
+	"github.com/cast-runtime/cast/internal/netguard"
 )
 
 // Target is an image's full name, such as registry.example.com/team/agent:1, and the login for it, if any.
@@ -55,10 +55,7 @@ func open(ctx context.Context, target Target, scope string) (*repository, error)
 // RoundTrip follows redirects, since a registry keeps its blobs elsewhere. The login goes only to the registry.
 func (r *repository) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := r.client.Do(request)
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err // the address may be a signed one
-	}
-	return response, err
+	return response, netguard.WithoutURL(err) // the address may be a signed one
 }
 
 func (r *repository) failure(err error) error {

@@ -70,3 +70,20 @@ func Client(allowed []netip.Prefix) *http.Client {
 		},
 	}
 }
+
+// Courier is [Client] for deliveries. It follows no redirect, which would carry a result or a token to a host that
+// nobody has named.
+func Courier(allowed []netip.Prefix) *http.Client {
+	client := Client(allowed)
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return client
+}
+
+// WithoutURL returns the cause of an HTTP client's error, without the address that it quotes, which can hold a secret.
+// Any other error is returned as it is.
+func WithoutURL(err error) error {
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return failure.Err
+	}
+	return err
+}

@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/internal/chat"
+	"github.com/cast-runtime/cast/internal/netguard"
 )
 
 // Settings are what a [Platform] is made from.
@@ -122,10 +122,10 @@ func Do(ctx context.Context, client *http.Client, method, address string, form i
 		}
 		response, err = client.Do(request)
 	}
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, failure.Err
+	if err != nil {
+		return nil, netguard.WithoutURL(err)
 	}
-	return response, err
+	return response, nil
 }
 
 // Download copies a file from an address that the platform gave.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strconv"
 	"time"
 
@@ -53,9 +52,7 @@ func postings(config *agent.Config) map[string]agent.Delivery {
 }
 
 func (d *Door) postResults(ctx context.Context) {
-	client := netguard.Client(d.AllowNetworks)
-	// A redirect would carry the result to a host that the definition does not name.
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	client := netguard.Courier(d.AllowNetworks)
 	defer client.CloseIdleConnections()
 	d.Outbox.Serve(ctx, urlCarrier, func(ctx context.Context, item outbox.Item) error {
 		follower, err := item.Run.Follow(item.Run.Snapshot())
@@ -113,8 +110,8 @@ func post(client *http.Client, request *http.Request) error {
 	response, err := client.Do(request)
 	if errors.Is(err, netguard.ErrPrivate) {
 		return fmt.Errorf("%w, so %w", netguard.ErrPrivate, outbox.ErrFinal)
-	} else if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err // the URL can hold a secret
+	} else if err != nil {
+		return netguard.WithoutURL(err)
 	}
 	_ = response.Body.Close()
 	if response.StatusCode < http.StatusMultipleChoices {

@@ -132,19 +132,19 @@ func resolveAll(paths []string) []string {
 	return real
 }
 
-// within reports whether path is folder or lies beneath it.
-func within(path, folder string) bool {
+// Within reports whether path is folder or lies beneath it. Both are clean and absolute.
+func Within(path, folder string) bool {
 	rest, found := strings.CutPrefix(path, folder)
 	return found && (rest == "" || rest[0] == '/' || folder == "/")
 }
 
 func withinAny(path string, folders []string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool { return within(path, folder) })
+	return slices.ContainsFunc(folders, func(folder string) bool { return Within(path, folder) })
 }
 
 func firstWithin(paths []string, folder string) (string, bool) {
 	for _, path := range paths {
-		if within(path, folder) {
+		if Within(path, folder) {
 			return path, true
 		}
 	}

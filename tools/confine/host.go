@@ -188,7 +188,7 @@ func outermost(paths, home []string) []string {
 	for _, path := range slices.Sorted(slices.Values(paths)) {
 		covered := slices.ContainsFunc(kept, func(folder string) bool {
 			_, holdsHome := firstWithin(home, folder)
-			return within(path, folder) && !holdsHome
+			return Within(path, folder) && !holdsHome
 		})
 		if !covered {
 			kept = append(kept, path)

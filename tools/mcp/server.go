@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/cast-runtime/cast/internal/clock"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/jsonx"
+	"github.com/cast-runtime/cast/internal/netguard"
 	"github.com/cast-runtime/cast/tools/mcp/oauth"
 )
 
@@ -103,10 +103,7 @@ func (s *server) fail(err error) {
 
 // describe leaves out the address, which can hold a secret in a form that masking would miss.
 func (s *server) describe(err error) string {
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		err = failure.Err
-	}
-	return s.options.Masker.Mask(err.Error())
+	return s.options.Masker.Mask(netguard.WithoutURL(err).Error())
 }
 
 // run starts the server again whenever it goes away, more slowly the more often that happens.

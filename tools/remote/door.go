@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cast-runtime/cast/internal/jsonx"
+	"github.com/cast-runtime/cast/internal/netguard"
 	"github.com/cast-runtime/cast/internal/telemetry"
 )
 
@@ -193,8 +194,8 @@ func (a Agent) exchange(ctx context.Context, method, address string, header http
 	}
 	telemetry.Propagate(ctx, request.Header)
 	response, err := a.Client.Do(request)
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return 0, nil, &passing{fmt.Errorf("could not be reached: %w", failed.Err)} // the address may hold a secret
+	if err != nil {
+		return 0, nil, &passing{fmt.Errorf("could not be reached: %w", netguard.WithoutURL(err))}
 	}
 	defer response.Body.Close()
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))

@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"github.com/cast-runtime/cast/internal/fault"
+	"github.com/cast-runtime/cast/internal/netguard"
 	"github.com/cast-runtime/cast/internal/spec"
 	"github.com/cast-runtime/cast/internal/termtext"
 )
@@ -96,9 +97,7 @@ func (l *Login) finish(ctx context.Context, a *attempt, query url.Values) error 
 
 // explain makes an error, which may quote a stranger or an address with a secret in it, fit to show.
 func (l *Login) explain(err error) string {
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		err = failure.Err
-	}
+	err = netguard.WithoutURL(err)
 	text := err.Error()
 	if told, ok := errors.AsType[*fault.Error](err); ok {
 		text = told.Message
