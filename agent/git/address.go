@@ -3,7 +3,6 @@ package git
 import (
 	"context"
 	"errors"
-	"net/netip"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/gitauth"
+	"github.com/cast-runtime/cast/internal/netguard"
 	"github.com/cast-runtime/cast/internal/spec"
 )
 
@@ -54,7 +54,7 @@ func (c Credentials) signIn(address string) (transport.AuthMethod, error) {
 	if err != nil || endpoint.Protocol == "file" {
 		return nil, err
 	}
-	if ip, _ := netip.ParseAddr(strings.Trim(endpoint.Host, "[]")); endpoint.Protocol == "http" && c.Token != "" && !ip.IsLoopback() && endpoint.Host != "localhost" {
+	if endpoint.Protocol == "http" && c.Token != "" && !netguard.Loopback(strings.Trim(endpoint.Host, "[]")) {
 		return nil, fault.New(fault.Invalid, "a token is not sent over plain http; use the remote's https address")
 	}
 	auth, err := gitauth.SignIn(endpoint, spec.GitRemote{User: c.User, Token: c.Token, Key: c.Key, HostKey: c.HostKey})

@@ -19,6 +19,7 @@ import (
 	"github.com/cast-runtime/cast/deployers/image"
 	"github.com/cast-runtime/cast/internal/docker"
 	"github.com/cast-runtime/cast/internal/fault"
+	"github.com/cast-runtime/cast/internal/netguard"
 )
 
 const program = "/usr/local/bin/cast-runtime"
@@ -131,7 +132,7 @@ const machineName = "host.docker.internal"
 // fromContainer turns a URL on this machine's loopback into one that leads there from a container.
 func fromContainer(value string) string {
 	u, err := url.Parse(value)
-	if err != nil || !docker.Loopback(u.Hostname()) {
+	if err != nil || !netguard.Loopback(u.Hostname()) {
 		return value
 	}
 	u.Host = strings.TrimSuffix(machineName+":"+u.Port(), ":")

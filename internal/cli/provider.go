@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"os"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/cast-runtime/cast/client"
 	"github.com/cast-runtime/cast/internal/cli/home"
 	"github.com/cast-runtime/cast/internal/cli/ui"
+	"github.com/cast-runtime/cast/internal/netguard"
 )
 
 // provider is a model provider as this machine is set up for it.
@@ -147,10 +147,8 @@ func checkBaseURL(address string) error {
 	if address == "" {
 		return nil
 	}
-	if u, err := url.Parse(address); err == nil && u.Host != "" && u.User == nil && u.RawQuery == "" {
-		if ip, _ := netip.ParseAddr(u.Hostname()); u.Scheme == "https" || u.Scheme == "http" && (ip.IsLoopback() || u.Hostname() == "localhost") {
-			return nil
-		}
+	if u, err := url.Parse(address); err == nil && netguard.Secure(u) && u.User == nil && u.RawQuery == "" {
+		return nil
 	}
 	return usagef("--url must be https, or http on this machine, with no user and no query")
 }

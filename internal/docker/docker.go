@@ -14,6 +14,7 @@ import (
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/hostapi"
 	"github.com/cast-runtime/cast/internal/jsonx"
+	"github.com/cast-runtime/cast/internal/netguard"
 )
 
 // Engine is a Docker daemon on this machine. It is safe for concurrent use.
@@ -32,7 +33,7 @@ func Dial(ctx context.Context, address string) (*Engine, error) {
 	address = cmp.Or(address, "unix:///var/run/docker.sock")
 	network, target, _ := strings.Cut(address, "://")
 	host, _, _ := net.SplitHostPort(target)
-	if network != "unix" && (network != "tcp" || !Loopback(host)) {
+	if network != "unix" && (network != "tcp" || !netguard.Loopback(host)) {
 		return nil, fault.New(fault.Invalid, "DOCKER_HOST must be a unix:// socket, or a tcp:// port of this machine")
 	}
 	api := hostapi.API{Name: "Docker", URL: "http://docker", Transport: &http.Transport{
@@ -52,9 +53,6 @@ func Dial(ctx context.Context, address string) (*Engine, error) {
 	api.URL += "/v" + max(oldestVersion, version.Oldest)
 	return &Engine{api, version.Arch}, nil
 }
-
-// Loopback reports whether a host's name or address is this machine's own.
-func Loopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
 // Kind is a kind of object, as paths name it.
 type Kind string

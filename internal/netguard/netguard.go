@@ -1,4 +1,5 @@
-// Package netguard keeps requests to addresses that a model or a client chose off the server's own networks.
+// Package netguard keeps requests to addresses that a model or a client chose off the server's own networks,
+// and tells which addresses are safe for a secret.
 package netguard
 
 import (

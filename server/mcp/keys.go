@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/jsonx"
+	"github.com/cast-runtime/cast/internal/netguard"
 )
 
 const (
@@ -128,10 +128,7 @@ func (k *keyring) discover(ctx context.Context) (string, error) {
 }
 
 // trusted reports whether nobody on the way could change what an address answers.
-func trusted(address *url.URL) bool {
-	local := address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
-	return address.Host != "" && address.User == nil && (address.Scheme == "https" || address.Scheme == "http" && local)
-}
+func trusted(address *url.URL) bool { return netguard.Secure(address) && address.User == nil }
 
 // getJSON follows no redirect, which could lead to an address that is not trusted.
 func getJSON(ctx context.Context, address string, into any) error {
