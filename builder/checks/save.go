@@ -33,17 +33,13 @@ func Save(ctx context.Context, e *engine.Engine, caller access.Principal, sessio
 	}
 	name = strings.TrimSuffix(name, ".yaml")
 	files, err := newDraft(e, name, runs).write(runs)
-	return control.Change{Action: "scenario.save", Summary: "Add the scenario " + name, Edit: func(head *agent.Definition) (tree agent.Tree, err error) {
-		tree = head.Tree
+	return control.Change{Action: "scenario.save", Summary: "Add the scenario " + name, Edit: func(head *agent.Definition) (agent.Tree, error) {
 		for _, file := range files.Paths() {
-			if _, taken := tree[file]; taken {
+			if _, taken := head.Tree[file]; taken {
 				return nil, fault.New(fault.Conflict, "name: %s exists; choose another name, or remove that first", file)
 			}
-			if tree, err = tree.With(file, files[file]); err != nil {
-				return nil, err
-			}
 		}
-		return tree, nil
+		return head.Tree.WithAll(files)
 	}}, err
 }
 
