@@ -128,8 +128,8 @@ func (a *action) perform(ctx context.Context) (state State, err error) {
 	}[a.State]
 	if a.State == Starting || (a.State == Deploying || a.State == Replacing) && a.Intent.From != Running {
 		state, err = a.bringUp(ctx, do)
-	} else {
-		state, err = do(ctx)
+	} else if state, err = do(ctx); state == Running && a.Paused {
+		a.handOver(ctx, a.Release, a.Revision) // this server may have been given them back during that pause
 	}
 	if state == Running {
 		err = a.also(err, a.resumeThere())

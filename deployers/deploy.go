@@ -149,14 +149,15 @@ func (a *action) destroy(ctx context.Context, chosen func(Resource) bool) error 
 }
 
 func (a *action) stop(ctx context.Context) (State, error) {
-	if a.Intent.From != Stopped {
+	pausedBefore := a.Paused
+	if a.Intent.From != Stopped || !a.isDown() { // it may have been started in the host's own way
 		if err := a.pauseThere(ctx); err != nil { // a runtime that is broken must still be stopped
 			a.report("%s, so it may make up a missed time when it next boots", a.m.explain(a.record, err).Message)
 		}
 	}
 	a.report("stopping the runtime")
 	if err := a.host.Stop(ctx, a.current()); err != nil {
-		if a.Intent.From != Stopped {
+		if !pausedBefore { // during an earlier pause, this server may have been given them back
 			err = a.also(err, a.resumeThere())
 		}
 		return Unknown, err

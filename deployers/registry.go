@@ -98,6 +98,13 @@ func (m *Manager) look(ctx context.Context, host target, r *record) (Deployment,
 			return d, err
 		}
 		d.State, d.Drifted = Running, live.Revision != r.Revision
+		if r.Paused { // it was started in the host's own way, or an action failed halfway
+			triggers, err := ask(ctx, host, host.site(r), "list its schedules and bots", (*client.Client).GetTriggers)
+			if triggers.Paused != nil {
+				d.Detail = "its schedules and bots are still paused by a stop: start the deployment to resume them"
+			}
+			return d, err
+		}
 	}
 	return d, nil
 }

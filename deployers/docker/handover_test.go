@@ -120,6 +120,56 @@ func TestAStopLeavesADeploymentsPauseAsItWas(t *testing.T) {
 	ct.Equal(t, "paused by its operator", isPaused(admin), true)
 }
 
+// startOutside does what docker start would.
+func startOutside(r *deploytest.Rig, id string, admin ct.Client) {
+	name := r.Live(id).Get(`resources.#(kind=="container").name`).Str
+	daemon := ct.Client{T: r.T, URL: strings.Replace(r.Env["DOCKER_HOST"], "tcp://", "http://", 1)}
+	daemon.Must(204, "POST", "/v1.41/containers/"+name+"/start", nil)
+	ct.Eventually(r.T, "it is up", func() bool { return r.Live(id).Get("state").Str == "running" })
+	ct.Equal(r.T, "paused there", isPaused(admin), true)
+}
+
+func TestAStartOutsideCastShowsThePause(t *testing.T) {
+	r, id, admin := scheduled(t)
+	stopForYears(r, id)
+	startOutside(r, id, admin)
+	ct.Contains(t, "the detail", r.Live(id).Get("detail").Str, "still paused", "start")
+
+	admin.Must(204, "POST", "/admin/triggers/resume", nil)
+	ct.Equal(t, "the detail once its operator has resumed them", r.Live(id).Get("detail").Str, "")
+	r.Succeed("stopped", r.Act(id, "stop", nil))
+	startOutside(r, id, admin)
+
+	r.Succeed("running", r.Act(id, "start", nil))
+	ct.Equal(t, "paused here and there", [2]bool{isPaused(r.Source.Admin), isPaused(admin)}, [2]bool{true, false})
+}
+
+func TestAPauseThatWasLeftOverEndsOnlyWithAHandOver(t *testing.T) {
+	r, id, admin := scheduled(t)
+	paused := func() [2]bool { return [2]bool{isPaused(r.Source.Admin), isPaused(admin)} }
+	leaveOver := func() {
+		intercept(r, func(w http.ResponseWriter, request *http.Request, _ http.Handler) bool {
+			refused := request.URL.Path == "/admin/triggers/resume"
+			if refused {
+				w.WriteHeader(http.StatusBadGateway)
+			}
+			return refused
+		})
+		ct.Contains(t, "the error", r.Expect("running", r.Act(id, "start", nil)).Get("error").Str, "stay paused")
+		intercept(r, nil)
+		r.Source.Admin.Must(204, "POST", "/admin/triggers/resume", nil)
+	}
+	stopForYears(r, id)
+	leaveOver()
+	r.Inject(deploytest.Refused, 1)
+	ct.Contains(t, "the error", r.Act(id, "stop", nil).Get("error").Str, "denied")
+	ct.Equal(t, "paused here and there after a stop that failed", paused(), [2]bool{false, true})
+
+	leaveOver()
+	r.Succeed("running", r.Act(id, "replace", nil))
+	ct.Equal(t, "paused here and there after a replacement", paused(), [2]bool{true, false})
+}
+
 func TestARuntimeThatDoesNotAnswerIsStoppedAllTheSame(t *testing.T) {
 	r, id, _ := scheduled(t)
 	intercept(r, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) bool {
