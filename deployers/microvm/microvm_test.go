@@ -1,11 +1,15 @@
 package microvm_test
 
 import (
+	"database/sql"
 	"net/http"
+	"path/filepath"
 	"strconv"
 	"testing"
 
 	"github.com/cast-runtime/cast/internal/casttest"
+	"github.com/cast-runtime/cast/internal/db"
+	"github.com/cast-runtime/cast/internal/dbtest"
 	"github.com/cast-runtime/cast/internal/deploytest"
 	"github.com/cast-runtime/cast/internal/dotest"
 )
@@ -81,11 +85,30 @@ func TestAReplacementLosesNoWriteThatWasAcknowledged(t *testing.T) {
 func TestNoRequestUndoesAStop(t *testing.T) {
 	r := deploytest.NewRig(t, subject(nil))
 	id := r.Deploy()
-	r.Succeed("stopped", r.Act(id, "stop", nil))
-	casttest.Contains(t, "the refusal", r.Source.Admin.Must(http.StatusConflict, http.MethodGet, "/admin/deployments/"+id+"/logs", nil).Body, "start it")
 	chat, _ := r.Connect(id)
+	var stopping casttest.Response
+	r.Interrupt(1, func() casttest.Response {
+		stopping = r.Source.Admin.Do(http.MethodPost, "/admin/deployments/"+id+"/stop", nil)
+		return stopping
+	}, func(string) {
+		casttest.Contains(t, "the relay's refusal", chat.Must(http.StatusConflict, http.MethodGet, "/health", nil).Body, "is stopping")
+	})
+	r.Succeed("stopped", r.Settle(stopping))
+	casttest.Contains(t, "the refusal", r.Source.Admin.Must(http.StatusConflict, http.MethodGet, "/admin/deployments/"+id+"/logs", nil).Body, "start it")
 	chat.Must(http.StatusConflict, http.MethodGet, "/health", nil)
 	chat.As("another-token").Must(http.StatusUnauthorized, http.MethodGet, "/health", nil)
 	r.Source.As(chat.Token).Must(http.StatusUnauthorized, http.MethodGet, "/deployments/another/health", nil)
 	r.Expect("stopped", r.Live(id))
+}
+
+func TestTheRelayDoesNotBlameTheTokenForItsDatabase(t *testing.T) {
+	dbtest.SQLiteOnly(t, "it changes the database's file")
+	r := deploytest.NewRig(t, subject(nil))
+	chat, _ := r.Connect(r.Deploy())
+	data, err := sql.Open("sqlite3", filepath.Join(r.Source.DataDir, db.FileName))
+	casttest.Equal(t, "opening", err, nil)
+	defer data.Close()
+	_, err = data.Exec(`DROP TABLE deployments`)
+	casttest.Equal(t, "dropping the table", err, nil)
+	casttest.Lacks(t, "the answer", chat.Must(http.StatusInternalServerError, http.MethodGet, "/health", nil).Body, "no such table")
 }

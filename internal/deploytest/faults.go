@@ -171,14 +171,14 @@ func interruptions(r *Rig) {
 	// A server's first deploy can make calls whose answers it keeps, so each round starts a new one.
 	for _, nth := range []int{writes[0], writes[len(writes)/3], writes[len(writes)/2]} {
 		r.Source.Restart()
-		id := r.interrupt(nth, func(string) { r.Source.Kill() })
+		id := r.Interrupt(nth, r.Request, func(string) { r.Source.Kill() })
 		r.Source.Start()
 		r.Succeed("running", r.await(id))
 		ct.Equal(r.T, "what the host has after a kill", r.Held(), whole)
 		r.Shutdown(id)
 
 		r.Source.Restart()
-		id = r.interrupt(nth, func(id string) {
+		id = r.Interrupt(nth, r.Request, func(id string) {
 			r.Source.Admin.Must(http.StatusAccepted, http.MethodPost, deployments+id+"/cancel", nil)
 		})
 		ct.Contains(r.T, "the error", r.Expect("failed", r.await(id)).Get("error").Str, "cancelled")
@@ -186,10 +186,11 @@ func interruptions(r *Rig) {
 	}
 }
 
-// interrupt starts a deploy, and calls during while the host holds its nth call. That call then takes effect.
-func (r *Rig) interrupt(nth int, during func(id string)) string {
+// Interrupt begins an action, and calls during while the host holds its nth call. That call then takes effect, and
+// its answer is lost.
+func (r *Rig) Interrupt(nth int, begin func() ct.Response, during func(id string)) string {
 	r.Inject(hung, nth)
-	accepted := r.Request()
+	accepted := begin()
 	ct.Equal(r.T, "the status", accepted.Status, http.StatusAccepted)
 	ct.Eventually(r.T, "the host holds a call", r.holding.Load)
 	r.T.Logf("interrupted at call %d, %s", nth, r.Calls()[len(r.Calls())-1])
