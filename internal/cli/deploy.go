@@ -27,6 +27,7 @@ func (a *app) deployCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		t = t.introduced(ctx)
 		request.Provider = cmp.Or(request.Provider, h.Defaults.DeploymentProvider, "docker")
 		options := map[string]string{"size": size, "region": region}
 		maps.DeleteFunc(options, func(_, value string) bool { return value == "" })

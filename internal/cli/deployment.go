@@ -56,6 +56,7 @@ func (a *app) withDeployment(ctx context.Context, name, which string, use func(o
 		if err != nil {
 			return err
 		}
+		owner = owner.introduced(ctx)
 		deployments = slices.DeleteFunc(deployments, func(d client.Deployment) bool {
 			return which != "" && !isID(d.ID, which) && d.Name != which && d.Provider != which
 		})
@@ -171,6 +172,7 @@ func (a *app) registryCommand() *cobra.Command {
 }
 
 func (a *app) liveDeployments(ctx context.Context, t *target) (all []registered, _ error) {
+	t = t.introduced(ctx)
 	defer a.Progress("Asking the hosts of %s", t.name)()
 	deployments, err := items(t.ListDeployments(ctx, nil))
 	for _, d := range deployments {

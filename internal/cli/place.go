@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cast-runtime/cast/internal/address"
 	"github.com/cast-runtime/cast/internal/cli/home"
 	"github.com/cast-runtime/cast/internal/cli/local"
 )
@@ -115,10 +116,17 @@ func (a *app) existing(name string) (local.Agent, error) {
 	switch {
 	case err != nil || home.IsAgent(agent.Dir):
 		return agent, err
+	case name == "" && isServed(agent): // a replica's agent is in PostgreSQL, and its folder stays empty
+		return agent, nil
 	case name == "" || isPath(name):
 		return agent, fmt.Errorf("%w in %s: it has no agent.yaml", errNoAgent, agent.Dir)
 	}
 	return agent, fmt.Errorf("%w named %q. %s", errNoAgent, name, a.hintAgents())
+}
+
+func isServed(agent local.Agent) bool {
+	_, err := address.Read(agent.DataDir)
+	return err == nil
 }
 
 func (a *app) isLocal(name string) bool {

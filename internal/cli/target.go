@@ -13,6 +13,7 @@ import (
 
 	"github.com/cast-runtime/cast/client"
 	"github.com/cast-runtime/cast/internal/cli/local"
+	"github.com/cast-runtime/cast/internal/termtext"
 )
 
 // target is the server that a command acts on.
@@ -125,6 +126,18 @@ func (a *app) atURL() (*target, error) {
 		return nil, errors.New("set CAST_TOKEN to a token of the server at " + a.url)
 	}
 	return &target{Client: &client.Client{URL: a.url, Token: token}, name: address.Host, arg: "--url " + a.url}, nil
+}
+
+// introduced returns t under the name on its card, if it is known only by its address or by CAST_AGENT_PATH. That is
+// for speaking of its deployments, which are in neither place.
+func (t *target) introduced(ctx context.Context) *target {
+	if t.local != nil && t.arg != "" || t.owner != nil {
+		return t
+	}
+	card, _ := t.Card(ctx) // the name that it has will do, and the next request tells what is wrong
+	named := *t
+	named.name = cmp.Or(termtext.Line(card.Name), t.name)
+	return &named
 }
 
 // visitor calls use on each of some agents.
