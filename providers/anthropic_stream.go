@@ -52,7 +52,6 @@ type anthropicUsage struct {
 // anthropicDecoder reads a Messages stream, whose blocks come one after another.
 type anthropicDecoder struct {
 	*draft
-	layout layout
 	// open is the block being sent. Its thinking began at thoughtFrom in the draft's.
 	open        anthropicPiece
 	thoughtFrom int
@@ -117,8 +116,9 @@ func (d *anthropicDecoder) openBlock(index int, piece *anthropicPiece) error {
 func (d *anthropicDecoder) add(index int, piece *anthropicPiece) error {
 	d.think(piece.Thinking)
 	d.signature.WriteString(piece.Signature)
+	d.kept += len(piece.Signature)
 	d.say(piece.Text)
-	d.layout.addText(len(piece.Text), "")
+	d.addTextBlock(len(piece.Text), "")
 	if d.open.Type != "tool_use" {
 		return nil
 	}
@@ -128,12 +128,12 @@ func (d *anthropicDecoder) add(index int, piece *anthropicPiece) error {
 func (d *anthropicDecoder) closeBlock() {
 	switch kind := d.open.Type; {
 	case kind == "tool_use":
-		d.layout = append(d.layout, block{Call: true})
+		d.addBlock(block{Call: true})
 	case kind == "redacted_thinking":
-		d.layout = append(d.layout, block{Reasoning: marshal(object{"type": kind, "data": d.open.Data})})
+		d.addBlock(block{Reasoning: marshal(object{"type": kind, "data": d.open.Data})})
 	case kind == "thinking" && d.signature.Len() > 0:
 		thought := d.thinking.String()[d.thoughtFrom:]
-		d.layout = append(d.layout, block{Reasoning: marshal(object{"type": kind, "thinking": thought, "signature": d.signature.String()})})
+		d.addBlock(block{Reasoning: marshal(object{"type": kind, "thinking": thought, "signature": d.signature.String()})})
 	}
 	d.open = anthropicPiece{}
 }

@@ -15,6 +15,9 @@ import (
 // maxCalls stops a model that is stuck in a loop.
 const maxCalls = 512
 
+// longName is far past any tool's name. No more pieces are added to one that long.
+const longName = 1024
+
 // noIndex is the index of a piece that came without one.
 const noIndex = -1
 
@@ -48,10 +51,11 @@ func (d *draft) addCall(p callPiece) error {
 		c = &draftCall{index: p.index, growing: true}
 		d.calls = append(d.calls, c)
 	}
+	before := c.kept()
 	c.id = cmp.Or(c.id, p.id)
 	if strings.HasPrefix(p.name, c.name) {
 		c.name = p.name
-	} else {
+	} else if len(c.name) < longName {
 		c.name += p.name
 	}
 	if p.arguments != "" {
@@ -61,8 +65,11 @@ func (d *draft) addCall(p callPiece) error {
 	if p.extra != nil {
 		c.extra = p.extra
 	}
+	d.kept += c.kept() - before
 	return nil
 }
+
+func (c *draftCall) kept() int { return len(c.id) + len(c.name) + len(c.extra) }
 
 // latest is the call that p most likely belongs to, if any.
 func (d *draft) latest(p callPiece) *draftCall {

@@ -69,10 +69,12 @@ func (c *deltaContent) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 			Thinking any  `json:"thinking"`
 		}
 		err = jsonx.Unmarshal(value, &parts)
+		var text, thinking strings.Builder
 		for _, part := range parts {
-			c.text += string(part.Text)
-			c.thinking += textOf(part.Thinking)
+			text.WriteString(string(part.Text))
+			thinking.WriteString(textOf(part.Thinking))
 		}
+		c.text, c.thinking = text.String(), thinking.String()
 	case '0':
 		c.text = string(value) // a proxy has taken a digit for a number
 	}
@@ -169,7 +171,7 @@ func (d *completionsDecoder) delta(delta *delta) error {
 	// A server that knows two names for reasoning sends the same text under both.
 	d.think(cmp.Or(string(delta.ReasoningContent), string(delta.Reasoning), delta.Content.thinking))
 	d.reasoning = d.reasoning || delta.ReasoningContent != ""
-	d.details.add(delta.ReasoningDetails)
+	d.kept += d.details.add(delta.ReasoningDetails)
 	if present(delta.Extra) {
 		d.extra = delta.Extra
 	}

@@ -23,10 +23,13 @@ type draft struct {
 	text, thinking strings.Builder
 	tags           thinkTags
 	calls          []*draftCall
+	layout         layout
 	id, finish     string
 	usage          chat.Usage
 	// priced says that the usage has the provider's own figure for the cost.
 	priced bool
+	// kept is about how many bytes it holds besides [draft.size]: reasoning state, and the calls' ids and names.
+	kept int
 }
 
 func (d *draft) say(text string) {

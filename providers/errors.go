@@ -64,7 +64,7 @@ func (t *target) explain(err error, e *endpoint) *Error {
 		return failure
 	}
 	if errors.Is(err, errTooLong) { // and would be again, so it is not retried
-		return &Error{Kind: Refused, Message: "the model's reply is past its limits: 16 MiB of text, 128 MiB as sent, and 500,000 JSON values in an event"}
+		return &Error{Kind: Refused, Message: "the model's reply is past its limits: 16 MiB of text or of reasoning state, 128 MiB as sent, and 500,000 JSON values in an event"}
 	}
 	failure := &Error{Kind: Unavailable, Cause: errors.New(e.scrub(err.Error()))}
 	if c, ok := errors.AsType[*complaint](err); ok {

@@ -10,7 +10,7 @@ import (
 	"github.com/cast-runtime/cast/internal/jsonx"
 )
 
-// maxEvent bounds one event of a stream, and all that the model writes in a reply.
+// maxEvent bounds one event of a stream, all that the model writes in a reply, and all else that is kept of one.
 const maxEvent = 16 << 20
 
 var (
@@ -42,7 +42,7 @@ func readEvents(body io.Reader, decoder decoder, d *draft) error {
 	events := eventReader{decoder: decoder}
 	var err error
 	for err == nil && lines.Scan() {
-		if err = events.line(lines.Bytes()); d.size() > maxEvent || len(events.partial) > maxEvent {
+		if err = events.line(lines.Bytes()); d.size() > maxEvent || d.kept > maxEvent || len(events.partial) > maxEvent {
 			return errTooLong
 		}
 	}

@@ -247,6 +247,7 @@ func TestRefusedPartsAreLeftOut(t *testing.T) {
 		history := []*chat.Message{user("Hi"), ask(t, model, user("Hi")).Message, user("Hi"), square}
 		ask(t, model, history...)
 		before := len(server.Requests())
+		equal(t, "a request had "+c.part, before > 2, true)
 		ask(t, model, history...)
 		equal(t, "requests after "+c.complaint, len(server.Requests())-before, c.again)
 	}

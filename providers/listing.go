@@ -1,9 +1,12 @@
 package providers
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,13 +15,16 @@ import (
 
 	openai "github.com/sashabaranov/go-openai"
 
+	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/internal/spec"
 )
 
 const (
 	// askTimeout bounds a question about models, which somebody is waiting on.
 	askTimeout = 3 * time.Second
-	maxListing = 32 << 20
+	// The longest real lists have a few MiB, and ids of under a hundred bytes.
+	maxListing = 16 << 20
+	maxModelID = 256
 )
 
 // Listing describes a provider to the operator.
@@ -86,7 +92,7 @@ func (r *Registry) modelIDs(ctx context.Context, e *endpoint) []string {
 	}
 	var ids []string
 	for _, model := range list.Models {
-		if model.ID != "" {
+		if model.ID != "" && len(model.ID) <= maxModelID {
 			ids = append(ids, strings.TrimPrefix(model.ID, "models/")) // Gemini's have that prefix only here
 		}
 	}
@@ -102,10 +108,16 @@ func (a asker) Do(request *http.Request) (*http.Response, error) {
 		request.URL.RawQuery = "limit=1000"
 	}
 	response, err := a.send(request)
-	if err == nil {
-		response.Body = http.MaxBytesReader(nil, response.Body, maxListing)
+	if err != nil {
+		return nil, err
 	}
-	return response, err
+	defer response.Body.Close()
+	answer, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxListing))
+	if err = cmp.Or(err, jsonx.Bounded(answer)); err != nil {
+		return nil, err
+	}
+	response.Body = io.NopCloser(bytes.NewReader(answer))
+	return response, nil
 }
 
 // CheckModel fails, with a suggestion, if the provider says that it has no such model. A provider that

@@ -74,22 +74,51 @@ type reasoningDetail struct {
 	text strings.Builder
 }
 
-func (r *reasoningDetails) add(pieces []object) {
+// add returns about how many bytes more the details now hold.
+func (r *reasoningDetails) add(pieces []object) (grown int) {
 	for _, piece := range pieces {
 		kind, _ := piece["type"].(string)
 		key := strings.TrimPrefix(kind, "reasoning.")
 		text, _ := piece[key].(string)
 		if n := len(*r); n == 0 || !(*r)[n-1].continues(key, piece, text) {
 			*r = append(*r, &reasoningDetail{fields: object{}, key: key})
+			grown += 2 * perValue
 		}
 		detail := (*r)[len(*r)-1]
 		detail.text.WriteString(text)
+		grown += len(text)
 		for name, value := range piece {
 			if value != nil && value != "" {
+				if old, has := detail.fields[name]; has {
+					grown -= len(name) + weight(old)
+				}
 				detail.fields[name] = value
+				grown += len(name) + weight(value)
 			}
 		}
 	}
+	return grown
+}
+
+// perValue is about what a value or a block takes up besides its text.
+const perValue = 64
+
+// weight is about how many bytes a decoded JSON value holds.
+func weight(value any) int {
+	size := perValue
+	switch value := value.(type) {
+	case string:
+		size += len(value)
+	case []any:
+		for _, item := range value {
+			size += weight(item)
+		}
+	case object:
+		for name, member := range value {
+			size += len(name) + weight(member)
+		}
+	}
+	return size
 }
 
 // continues is false for encrypted details, which come whole, and for text after a signature.
@@ -128,11 +157,16 @@ type block struct {
 // layout is a reply's blocks.
 type layout []block
 
-func (l *layout) addText(length int, phase string) {
-	if n := len(*l); n > 0 && (*l)[n-1].Text > 0 && (*l)[n-1].Phase == phase {
-		(*l)[n-1].Text += length
+func (d *draft) addBlock(b block) {
+	d.layout = append(d.layout, b)
+	d.kept += perValue + len(b.Reasoning) + len(b.Phase)
+}
+
+func (d *draft) addTextBlock(length int, phase string) {
+	if n := len(d.layout); n > 0 && d.layout[n-1].Text > 0 && d.layout[n-1].Phase == phase {
+		d.layout[n-1].Text += length
 	} else if length > 0 {
-		*l = append(*l, block{Text: length, Phase: phase})
+		d.addBlock(block{Text: length, Phase: phase})
 	}
 }
 

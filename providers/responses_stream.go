@@ -59,7 +59,6 @@ type responsesUsage struct {
 // responsesDecoder reads a Responses stream.
 type responsesDecoder struct {
 	*draft
-	layout layout
 	// laidOut is how much of the text the layout covers.
 	laidOut int
 }
@@ -108,15 +107,15 @@ func (d *responsesDecoder) closeItem(index int, item *responsesItem) error {
 		if d.text.Len() == d.laidOut && !strings.HasSuffix(d.text.String(), textOf(item.Content)) { // no delta has brought it
 			d.say(textOf(item.Content))
 		}
-		d.layout.addText(d.text.Len()-d.laidOut, item.Phase)
+		d.addTextBlock(d.text.Len()-d.laidOut, item.Phase)
 		d.laidOut = d.text.Len()
 	case "reasoning":
 		if item.Encrypted != "" {
 			reasoning := object{"type": item.Type, "id": item.ID, "summary": append([]any{}, item.Summary...), "encrypted_content": item.Encrypted}
-			d.layout = append(d.layout, block{Reasoning: marshal(reasoning)})
+			d.addBlock(block{Reasoning: marshal(reasoning)})
 		}
 	case "function_call":
-		d.layout = append(d.layout, block{Call: true})
+		d.addBlock(block{Call: true})
 		piece := callPiece{index: index, id: item.CallID, name: item.Name, arguments: string(item.Arguments)}
 		if c := d.latest(piece); c != nil && c.index == index && piece.arguments != "" {
 			c.arguments = nil // the finished item has them whole
