@@ -2,6 +2,7 @@ package mcpimport_test
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -23,6 +24,20 @@ func TestWhatIsNeverClosedIsReadOnce(t *testing.T) {
 		if _, err := mcpimport.Read([]byte("{" + strings.Repeat(opening, 100_000))); !fault.Is(err, fault.Invalid) {
 			t.Errorf("%s: %v", opening, err)
 		}
+	}
+}
+
+// Comparing each with all before it would take many minutes.
+func TestServersOfOneNameAreNumberedOnce(t *testing.T) {
+	const kinds = 20_000
+	file := []byte(`{"mcpServers":{"a-3":{"url":"mine"}},"projects":{`)
+	for i := range 2 * kinds {
+		file = fmt.Appendf(file, `"%05d":{"mcpServers":{"a":{"url":%*s"%d"}}},`, i, i/kinds, "", i%kinds)
+	}
+	entries, err := mcpimport.Read(append(file, "}}"...))
+	if got := fmt.Sprintf("%d %s%s%s%s", len(entries), entries["a"], entries["a-2"], entries["a-3"], entries["a-4"]); err != nil ||
+		got != `20001 {"url":"0"}{"url":"1"}{"url":"mine"}{"url":"2"}` {
+		t.Errorf("got %s: %v", got, err)
 	}
 }
 

@@ -104,15 +104,15 @@ func (e Entries) member(name string) (object Entries) {
 }
 
 func (e Entries) servers() Entries {
-	all := Entries{}
-	for _, key := range []string{"mcpServers", "mcp_servers", "servers"} {
-		all.Add(e.member(key))
+	lists := []Entries{
+		e.member("mcpServers"), e.member("mcp_servers"), e.member("servers"),
+		e.member("mcp").member("servers"), // VS Code's settings.json
 	}
-	all.Add(e.member("mcp").member("servers")) // VS Code's settings.json
-	projects := e.member("projects")           // Claude Code's, by folder
+	projects := e.member("projects") // Claude Code's, by folder
 	for _, folder := range slices.Sorted(maps.Keys(projects)) {
-		all.Add(projects.member(folder).member("mcpServers"))
+		lists = append(lists, projects.member(folder).member("mcpServers"))
 	}
+	all := merge(lists)
 	if len(all) == 0 {
 		for name, raw := range e {
 			if entry := e.member(name); entry["command"] != nil && entry["type"].String() != `"command"` || entry["url"] != nil {
@@ -123,13 +123,21 @@ func (e Entries) servers() Entries {
 	return all
 }
 
-// Add takes in more servers. One that differs from an earlier one of its name gets a number.
-func (e Entries) Add(more Entries) {
-	for _, name := range slices.Sorted(maps.Keys(more)) {
-		entry, free := jsonx.Sorted(more[name]), name
-		for n := 2; e[free] != nil && !bytes.Equal(jsonx.Sorted(e[free]), entry); n++ {
-			free = name + "-" + strconv.Itoa(n)
+// merge joins lists of servers. One that differs from all earlier ones of its name gets a number.
+func merge(lists []Entries) Entries {
+	all, seen, clashes := Entries{}, map[[2]string]bool{}, map[string]int{}
+	for _, list := range lists {
+		for _, name := range slices.Sorted(maps.Keys(list)) {
+			server, free := [2]string{name, string(jsonx.Sorted(list[name]))}, name
+			if seen[server] {
+				continue
+			}
+			for all[free] != nil {
+				clashes[name]++
+				free = name + "-" + strconv.Itoa(1+clashes[name])
+			}
+			all[free], seen[server] = list[name], true
 		}
-		e[free] = more[name]
 	}
+	return all
 }
