@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
 	protocol "github.com/mark3labs/mcp-go/mcp"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/cast-runtime/cast/internal/clock"
 	"github.com/cast-runtime/cast/internal/version"
@@ -41,6 +42,8 @@ type connection struct {
 	doubts chan struct{}
 	// requests counts those that wait for an answer.
 	requests atomic.Int64
+	// answering has a turn for each of the [maxAnswering] requests of the server's that can be under way.
+	answering *semaphore.Weighted
 	// shutDown frees what the transport runs on. For a command that had exited, it says how.
 	shutDown func() error
 }
@@ -89,7 +92,7 @@ func (s *server) connect(ctx context.Context) (*connection, error) {
 }
 
 func (s *server) open(ctx context.Context, way way, deadline time.Time) (*connection, error) {
-	c := &connection{way: way, doubts: make(chan struct{}, 1)}
+	c := &connection{way: way, doubts: make(chan struct{}, 1), answering: semaphore.NewWeighted(maxAnswering)}
 	c.alive, c.lose = context.WithCancelCause(ctx)
 	defer time.AfterFunc(time.Until(deadline), func() { c.lose(fmt.Errorf("it did not start within %s", startTime)) }).Stop()
 

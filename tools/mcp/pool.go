@@ -7,6 +7,7 @@ package mcp
 import (
 	"context"
 	"log/slog"
+	"net/netip"
 	"sync"
 
 	"github.com/cast-runtime/cast/internal/db"
@@ -27,6 +28,8 @@ type Options struct {
 	Resolve spec.Resolver
 	// Logins, if set, are used for the servers that have an address and no token.
 	Logins *oauth.Logins
+	// AllowNetworks can open a metadata address, which no server may be at otherwise.
+	AllowNetworks []netip.Prefix
 	// Masker hides secrets in a server's status, resources and prompts. The engine masks its tools.
 	Masker *secrets.Masker
 	Log    *slog.Logger

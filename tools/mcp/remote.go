@@ -17,7 +17,8 @@ const maxRedirects = 10
 // dialRemote makes the transport to a server that has an address.
 func (s *server) dialRemote(c *connection) (transport.Interface, error) {
 	pool := &http.Transport{
-		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 32,
+		DialContext: oauth.ServerDialer(s.options.AllowNetworks).DialContext,
+		Proxy:       http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 32,
 		IdleConnTimeout: 90 * time.Second, TLSHandshakeTimeout: 10 * time.Second,
 	}
 	c.shutDown = func() error {
@@ -73,7 +74,7 @@ func (c *courier) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	response, err := c.send(request)
 	if err == nil {
-		screenBody(request, response)
+		c.connection.screenBody(request, response)
 	}
 	// The stream is opened again after each break, in which the server may have changed or restarted.
 	if request.Method == http.MethodGet && c.connection.way.transport == "http" {

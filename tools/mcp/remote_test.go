@@ -1,12 +1,17 @@
 package mcp_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -22,8 +27,7 @@ func streaming(t *testing.T, transport string, onCall func() string) spec.MCPSer
 		w.Header().Set("Content-Type", "text/event-stream")
 		if r.Method == http.MethodGet && transport == "sse" {
 			for events := "event: endpoint\ndata: /messages\n\n"; r.Context().Err() == nil; {
-				_, _ = io.WriteString(w, events)
-				_ = http.NewResponseController(w).Flush()
+				trickle(w, events)
 				select {
 				case events = <-queue:
 				case <-r.Context().Done():
@@ -47,12 +51,74 @@ func streaming(t *testing.T, transport string, onCall func() string) spec.MCPSer
 		if events = strings.ReplaceAll(events, "$ID", gjson.GetBytes(body, "id").Raw); transport == "sse" {
 			queue <- events
 		} else {
-			_, _ = io.WriteString(w, events)
+			trickle(w, events)
 		}
 	}))
 	t.Cleanup(web.Close)
 	t.Cleanup(web.CloseClientConnections)
 	return spec.MCPServer{Name: "it", URL: web.URL, Transport: transport}
+}
+
+// trickle sends the start of the events a byte at a time.
+func trickle(w http.ResponseWriter, events string) {
+	start := min(len(events), 200)
+	for _, piece := range append(strings.Split(events[:start], ""), events[start:]) {
+		_, _ = io.WriteString(w, piece)
+		_ = http.NewResponseController(w).Flush()
+	}
+}
+
+func TestEveryFormOfEventIsRead(t *testing.T) {
+	t.Parallel()
+	plain := ": hello\n\nid: 1\ndata:\n\nevent: message\n" + resultEvent("\ndata\n: wait\ndata:"+text("done"))
+	for _, transport := range []string{"http", "sse"} {
+		answers := make(chan string, 1)
+		server := streaming(t, transport, func() string { return <-answers })
+		server.Timeout = 20 * time.Second
+		s := newHost(t).acquire(server)
+		for name, events := range map[string]string{
+			"LF": plain, "CRLF": strings.ReplaceAll(plain, "\n", "\r\n"), "CR": strings.ReplaceAll(plain, "\n", "\r"),
+			"a byte order mark": "\ufeff" + resultEvent(text("done")),
+			"a batch":           `data: [{"jsonrpc":"2.0","method":"notifications/message"}, {"jsonrpc":"2.0","id":$ID,"result":` + text("done") + "}]\n\n",
+			"a large result":    resultEvent(`{"_meta":{"a":"` + strings.Repeat("a,", 1<<20) + `"},` + text("done")[1:]),
+		} {
+			answers <- events
+			casttest.Equal(t, name+" over "+transport, s.call("do", `{}`).Text, "done")
+		}
+	}
+}
+
+func TestAFloodOfPingsIsAnsweredAFewAtATime(t *testing.T) {
+	t.Parallel()
+	const pings = 300
+	f := newFake(t, "it", named("do"))
+	var answers sync.WaitGroup
+	answers.Add(pings)
+	f.answer = func(w http.ResponseWriter, _ *http.Request, _ json.RawMessage) string {
+		w.Header().Set("Content-Type", "text/event-stream")
+		trickle(w, strings.Repeat(`data: {"jsonrpc":"2.0","id":"p","method":"ping"}`+"\n\n", pings))
+		answers.Wait()
+		trickle(w, strings.ReplaceAll(resultEvent(text("done")), "$ID", w.Header().Get("Id")))
+		return ""
+	}
+	var open atomic.Int64
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if id := gjson.GetBytes(body, "id"); id.Str != "p" {
+			w.Header().Set("Id", id.Raw)
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			f.ServeHTTP(w, r)
+			return
+		}
+		defer answers.Done()
+		defer open.Add(-1)
+		if n := open.Add(1); n == 5 {
+			t.Errorf("%d answers at once", n)
+		}
+		time.Sleep(time.Millisecond) // so that more can pile up
+	}))
+	t.Cleanup(web.Close)
+	says(t, newHost(t).acquire(spec.MCPServer{Name: "it", URL: web.URL}).call("do", `{}`), "done")
 }
 
 func resultEvent(result string) string {

@@ -20,6 +20,10 @@ import (
 
 const maxMessage = int(transport.DefaultMaxMessageBytes)
 
+// maxAnswering is how many of a server's own requests, such as pings, are answered at once. Its further messages
+// wait to be read, so a flood holds up only that server. Few are needed, and each can be as large as any message.
+const maxAnswering = 4
+
 // codeTooWide is the error code of the answer that [screen] gives in a server's place.
 const codeTooWide = -31_999
 
@@ -37,6 +41,16 @@ func screen(message []byte) []byte {
 		return nil
 	}
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"error":{"code":%d,"message":%q}}`, *head.ID, codeTooWide, jsonx.ErrTooMany)
+}
+
+// unbatch returns the messages of a batch, which the protocol of 2025-03-26 allows, or else the one message.
+func unbatch(screened jsonx.Raw) []jsonx.Raw {
+	if screened.Kind() != '[' {
+		return []jsonx.Raw{screened}
+	}
+	var batch []jsonx.Raw
+	_ = jsonx.Unmarshal(screened, &batch) // what is not JSON is no message
+	return batch
 }
 
 // readLine returns a line with its ending, which is good until the next read. A [bufio.Scanner] would search a
@@ -58,12 +72,19 @@ func readLine(from *bufio.Reader) ([]byte, error) {
 }
 
 // screenBody makes a response's body one whose messages are screened.
-func screenBody(request *http.Request, response *http.Response) {
+func (c *connection) screenBody(request *http.Request, response *http.Response) {
 	body := response.Body
 	switch mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); {
 	case response.StatusCode >= http.StatusMultipleChoices: // mcp-go reads only the start of these
 	case mediaType == "text/event-stream", request.Method == http.MethodGet: // its older transport does not look at the type
-		response.Body = &screenedBody{Closer: body, next: (&eventStream{lines: bufio.NewReader(body)}).next}
+		events := &eventStream{lines: bufio.NewReader(&lineFeeds{Reader: body})}
+		response.Body = &screenedBody{Closer: body, next: func() (net.Buffers, error) {
+			if err := c.answering.Acquire(request.Context(), 1); err != nil {
+				return nil, err
+			}
+			c.answering.Release(1) // [webTap.SetRequestHandler] takes the turn, if this is a request
+			return events.next()
+		}}
 	default:
 		response.Body = &screenedBody{Closer: body, next: func() (net.Buffers, error) { return wholeMessage(body) }}
 	}
@@ -104,11 +125,17 @@ func wholeMessage(body io.Reader) (net.Buffers, error) {
 type eventStream struct {
 	lines *bufio.Reader
 	data  []byte
+	// batched is the rest of a batch. Each of its messages becomes an event.
+	batched []jsonx.Raw
 }
 
 func (e *eventStream) next() (net.Buffers, error) {
+	if len(e.batched) > 0 {
+		return e.event(e.batched, []byte("\n")), nil
+	}
 	line, err := readLine(e.lines)
-	text, isData := bytes.CutPrefix(bytes.TrimRight(line, "\r\n"), []byte("data:"))
+	line = bytes.TrimPrefix(line, []byte("\ufeff"))
+	text, isData := bytes.CutPrefix(bytes.TrimSuffix(line, []byte("\n")), []byte("data:"))
 	switch {
 	case err != nil:
 		line = nil // a line with no end does not count
@@ -120,7 +147,35 @@ func (e *eventStream) next() (net.Buffers, error) {
 	case len(text) > 0:
 		return net.Buffers{line}, nil
 	}
-	data := screen(e.data)
-	e.data = nil
-	return net.Buffers{[]byte("data:"), data, []byte("\n"), line}, err
+	return e.event(unbatch(screen(e.data)), line), err
+}
+
+// event passes on the first of the messages, and keeps the rest.
+func (e *eventStream) event(messages []jsonx.Raw, end []byte) net.Buffers {
+	var first jsonx.Raw
+	if e.data, e.batched = nil, nil; len(messages) > 0 {
+		first, e.batched = messages[0], messages[1:]
+		messages[0] = nil // an idle stream should not hold on to it
+	}
+	return net.Buffers{[]byte("data:"), first, []byte("\n"), end}
+}
+
+// lineFeeds ends every line with LF. An event stream's may also end with CR or CRLF.
+type lineFeeds struct {
+	io.Reader
+	afterCR bool
+}
+
+func (l *lineFeeds) Read(p []byte) (int, error) {
+	n, err := l.Reader.Read(p)
+	kept := p[:0]
+	for _, b := range p[:n] {
+		if b == '\r' {
+			kept = append(kept, '\n')
+		} else if b != '\n' || !l.afterCR {
+			kept = append(kept, b)
+		}
+		l.afterCR = b == '\r'
+	}
+	return len(kept), err
 }

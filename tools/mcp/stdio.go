@@ -60,7 +60,10 @@ func (s *stdio) read(from io.Reader) error {
 		if errors.Is(err, transport.ErrMessageTooLarge) {
 			return err
 		}
-		if s.take(screen(line)); err != nil {
+		for _, message := range unbatch(screen(line)) {
+			s.take(message)
+		}
+		if err != nil {
 			return errExited
 		}
 	}
@@ -86,13 +89,14 @@ func (s *stdio) take(line []byte) {
 		if handle := s.onNotice.Load(); handle != nil && json.Unmarshal(line, &notice) == nil {
 			(*handle)(notice)
 		}
-	default:
+	case s.connection.answering.Acquire(s.connection.alive, 1) == nil:
 		go s.reply(transport.JSONRPCRequest{ID: message.ID, Method: message.Method, Params: json.RawMessage(message.Params)})
 	}
 }
 
-// reply answers a request of the server's.
+// reply answers a request of the server's, and gives up the turn that was taken for it.
 func (s *stdio) reply(request transport.JSONRPCRequest) {
+	defer s.connection.answering.Release(1)
 	var response *transport.JSONRPCResponse
 	err := errors.New("the client has not started")
 	if handle := s.onAsk.Load(); handle != nil {

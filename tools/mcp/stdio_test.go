@@ -31,6 +31,7 @@ func TestAnAnswerIsFoundInACommandsOutput(t *testing.T) {
 	for name, onCall := range map[string]string{
 		"among other lines": `echo Working...; echo; echo '{"id":999,"result":{}}'; answer done; printf '\r\n'`,
 		"as its last words": `answer done; exit`,
+		"in a batch":        `printf '[{"jsonrpc":"2.0","method":"notifications/message"},'; answer done; echo ']'`,
 		"after a ping":      `echo '{"jsonrpc":"2.0","id":"p","method":"ping"}'; read -r pong; case $pong in *'"id":"p","result":{'*) answer done; esac; echo`,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -38,6 +39,13 @@ func TestAnAnswerIsFoundInACommandsOutput(t *testing.T) {
 			says(t, newHost(t).acquire(scripted(":", onCall)).call("do", `{}`), "done")
 		})
 	}
+}
+
+func TestACommandThatOnlyPingsIsHeldUp(t *testing.T) {
+	t.Parallel()
+	server := scripted(":", `yes '{"jsonrpc":"2.0","id":"p","method":"ping"}' | head -30000; answer "all were taken in"; echo`)
+	server.Timeout = time.Second
+	fails(t, newHost(t).acquire(server).call("do", `{}`), "may have taken effect")
 }
 
 func TestALineWithNoEndIsRefused(t *testing.T) {

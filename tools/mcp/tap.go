@@ -94,4 +94,15 @@ func (t webTap) SendRequest(ctx context.Context, request transport.JSONRPCReques
 	return readResult(ctx, response, err)
 }
 
+// SetRequestHandler makes each request wait for a turn. The transport ends the context once it has sent the answer.
+func (t webTap) SetRequestHandler(handler transport.RequestHandler) {
+	t.tap.SetRequestHandler(func(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+		if err := t.connection.answering.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		context.AfterFunc(ctx, func() { t.connection.answering.Release(1) })
+		return handler(ctx, request)
+	})
+}
+
 func (t webTap) SetProtocolVersion(version string) { t.wire.SetProtocolVersion(version) }

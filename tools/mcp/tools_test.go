@@ -125,4 +125,5 @@ func TestAnyNamesComeOutValidDistinctAndStable(t *testing.T) {
 			}
 		}
 	}
+	casttest.Equal(t, "whether many tools were named", len(known) > 100, true)
 }
