@@ -146,7 +146,7 @@ func (s *Server) startEngine(ctx context.Context) error {
 	servers := mcp.NewPool(mcp.Options{
 		Launcher: launcher, DB: s.db, HomeDir: filepath.Join(s.config.DataPath, "mcp"),
 		Resolve: s.vault.Resolve, Masker: &s.masker, Log: s.log,
-		Logins: &oauth.Logins{Vault: s.vault, Allow: s.config.AllowNetworks},
+		Logins: &oauth.Logins{Vault: s.vault, Allow: s.config.AllowNetworks}, AllowNetworks: s.config.AllowNetworks,
 	})
 	s.onClose(func(context.Context) { servers.Close() })
 

@@ -2,6 +2,7 @@ package install_test
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -14,7 +15,10 @@ import (
 	"github.com/cast-runtime/cast/internal/mcptest"
 )
 
-func TestMain(m *testing.M) { ct.Main(m) }
+func TestMain(m *testing.M) {
+	net.DefaultResolver = resolver()
+	ct.Main(m)
+}
 
 const (
 	gateway = "/admin/gateway/"

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -69,6 +68,8 @@ func (i *Installer) Install(ctx context.Context, terms control.Terms, request Re
 		return control.Outcome{}, fault.New(fault.Invalid, "values: give %s", strings.Join(plan.lacking(), ", "))
 	case plan.ID != id:
 		return control.Outcome{}, fault.New(fault.Stale, "plan: this is not the plan that was shown, since the entry, the request or the agent differs; look at it again")
+	case i.leadsInward(ctx, plan.URL):
+		return control.Outcome{}, fault.New(fault.Invalid, "%s cannot be installed (%s: its host was looked up, and %s)", plan.Listing.Name, plan.Option, netguard.ErrPrivate)
 	}
 	summary := fmt.Sprintf("Install the MCP server %s: %s %s", plan.Server, plan.Listing.Name, plan.Listing.Version)
 	return i.add(ctx, terms, "mcp.install", summary, addition{map[string][]byte{plan.Server: plan.file}, plan.values, plan.leftovers})
@@ -182,23 +183,6 @@ func checkTexts(texts []string, kept *keeper) error {
 				return fmt.Errorf("it would read ${%s}, which you have not named for it", name)
 			}
 		}
-	}
-	return nil
-}
-
-func (i *Installer) checkAddress(server spec.MCPServer) error {
-	if server.Command != nil {
-		return nil
-	}
-	address, _ := spec.Expand(server.URL, func(string) (string, error) { return "0", nil })
-	if err := netguard.CheckURL(address, i.Control.Engine.AllowNetworks); err != nil {
-		return err
-	}
-	switch u, _ := url.Parse(address); { // CheckURL has parsed it
-	case u.User != nil:
-		return errors.New("its address has a user in it")
-	case u.Scheme != "https" && netguard.CheckURL(address, nil) == nil:
-		return errors.New("its address is not https")
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ func (l *Login) discover(ctx context.Context, server spec.MCPServer, callback st
 	if err != nil {
 		return found, err
 	}
-	challenge, private, err := probe(ctx, server)
+	challenge, private, err := l.probe(ctx, server)
 	if err != nil {
 		return found, err
 	}
@@ -112,7 +112,7 @@ func (a *authority) getClient(ctx context.Context, handler *transport.OAuthHandl
 
 // probe calls a server with no token. It returns the challenge, and the address that answered if that is
 // private. Going by the connection, and not by DNS, a server cannot claim to be where it is not.
-func probe(ctx context.Context, server spec.MCPServer) (challenge string, private netip.Addr, err error) {
+func (l *Login) probe(ctx context.Context, server spec.MCPServer) (challenge string, private netip.Addr, err error) {
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
 		if to, ok := info.Conn.RemoteAddr().(*net.TCPAddr); ok && !netguard.Permits(to.AddrPort().Addr(), nil) {
 			private = to.AddrPort().Addr().Unmap().WithZone("")
@@ -131,7 +131,7 @@ func probe(ctx context.Context, server spec.MCPServer) (challenge string, privat
 	for name, value := range server.Headers {
 		request.Header.Set(name, value)
 	}
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	response, err := (&http.Transport{DialContext: ServerDialer(l.logins.Allow).DialContext, DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
 		return "", private, err
 	}
