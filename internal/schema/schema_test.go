@@ -2,6 +2,7 @@ package schema_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,9 +66,33 @@ func TestValidationIsBounded(t *testing.T) {
 	}
 }
 
+func TestCommonPatternsFitInALargeSchemaAndALongAnswer(t *testing.T) {
+	for pattern, text := range map[string]string{
+		`^[A-Za-z0-9._%+-]{1,64}@[A-Za-z0-9.-]{1,255}\.[A-Za-z]{2,63}$`:                         "ada.lovelace@example.com",
+		`^[0-9a-f]{8}-[0-9a-f]{4}-[1-8][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$`:             "123e4567-e89b-42d3-a456-426614174000",
+		`^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])T(\d\d:){2}\d\d(\.\d{1,9})?(Z|[+-]\d{4})$`: "2026-02-28T12:00:00.123Z",
+		`^(0|[1-9]\d*)(\.(0|[1-9]\d*)){2}(-[\w-]+(\.[\w-]+)*)?(\+[\w-]+(\.[\w-]+)*)?$`:          "1.10.0-rc.1+build.5",
+		`^[a-z][a-z0-9-]{0,254}$`: strings.Repeat("a", 255),
+		`^[\s\S]{1,255}$`:         strings.Repeat("a", 255),
+	} {
+		fields, row := make([]string, 100), map[string]any{}
+		for i := range fields {
+			fields[i], row[fmt.Sprint(i)] = fmt.Sprintf(`"%d":{"pattern":%q}`, i, pattern), text
+		}
+		compiled, err := schema.Compile([]byte(`{"items":{"properties":{` + strings.Join(fields, ",") + `}}}`))
+		if err == nil {
+			err = compiled.Validate(slices.Repeat([]any{row}, 30))
+		}
+		if err != nil {
+			t.Errorf("%s: %.200v", pattern, err)
+		}
+	}
+}
+
 func TestALargePatternCountsAsWork(t *testing.T) {
 	large, long := strings.Repeat(".{0,1000}", 20), strings.Repeat("a", 10_000)
 	for raw, value := range map[string]any{
+		`{"pattern":"^` + large + `"}`:               long,
 		`{"pattern":"` + large + `"}`:                long,
 		`{"patternProperties":{"` + large + `":{}}}`: map[string]any{long: nil},
 	} {

@@ -3,6 +3,7 @@ package schema
 import (
 	"fmt"
 	"regexp/syntax"
+	"slices"
 	"strings"
 )
 
@@ -15,12 +16,12 @@ const (
 
 // sizes measures a schema before it is compiled, which takes far more than its length suggests.
 type sizes struct {
-	// patterns has about how many instructions each compiles to.
+	// patterns has the width of each.
 	patterns map[string]int
 	total    int
 }
 
-// checkSize returns the size of each pattern, or refuses a schema that would take long to compile.
+// checkSize returns the width of each pattern, or refuses a schema that would take long to compile.
 func checkSize(root map[string]any) (map[string]int, error) {
 	s := sizes{patterns: map[string]int{}}
 	return s.patterns, s.walk(root, 1)
@@ -55,11 +56,31 @@ func (s *sizes) walk(node any, depth int) error {
 
 func (s *sizes) add(pattern string) {
 	if parsed, err := syntax.Parse(pattern, syntax.Perl); err == nil { // the validator reports one that does not parse
-		s.patterns[pattern] = instructions(parsed)
-		s.total += s.patterns[pattern]
+		s.patterns[pattern] = width(parsed)
+		s.total += instructions(parsed)
 	}
 }
 
+// width is about how many of a pattern's instructions one character can meet. A repeat that can start at only
+// one place, as in ^[a-z]{1,255}$, has one copy at work at a time.
+func width(re *syntax.Regexp) int {
+	count := instructions(re)
+	if re.Op != syntax.OpConcat || re.Sub[0].Op != syntax.OpBeginText {
+		return count
+	}
+	fixed := []syntax.Op{syntax.OpLiteral, syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL}
+	for _, part := range re.Sub[1:] {
+		if part.Op == syntax.OpRepeat && slices.Contains(fixed, part.Sub[0].Op) {
+			return count - instructions(part) + 1 + instructions(part.Sub[0])
+		}
+		if !slices.Contains(fixed, part.Op) {
+			break
+		}
+	}
+	return count
+}
+
+// instructions is about how many a pattern compiles to.
 func instructions(re *syntax.Regexp) int {
 	count := 1
 	for _, sub := range re.Sub {

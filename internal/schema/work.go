@@ -9,7 +9,7 @@ const maxSteps = 1_000_000
 // that comes back to itself by two ways doubles that with each level of the value.
 type work struct {
 	refs *references
-	// patterns has the size of each.
+	// patterns has the width of each.
 	patterns map[string]int
 	left     int
 }
@@ -80,7 +80,7 @@ func (w *work) apply(keyword string, argument any, schema map[string]any, value 
 	}
 }
 
-// match takes off the worst case, in which each character meets each of the pattern's instructions.
+// match takes off the worst case, in which each character meets the pattern's whole width.
 func (w *work) match(pattern, text string) { w.left -= w.patterns[pattern] * len(text) / 256 }
 
 func (w *work) each(schema any, members, except map[string]any, depth int) {
