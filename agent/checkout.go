@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path"
 	"strconv"
@@ -39,7 +40,7 @@ func Checkout(dir string, from, to Tree) error {
 	}
 	defer root.Close()
 
-	w := folderWriter{root: root, from: from, to: to, touched: map[string]bool{}, drafted: map[string]int{}}
+	w := folderWriter{root: root, from: from, to: to, touched: map[string]bool{}, prepared: map[string]bool{}, ours: map[string]bool{}}
 	w.syncs.SetLimit(syncsAtOnce)
 	wasIgnored, isIgnored := from.Ignored(), to.Ignored()
 	for _, name := range changed { // removals first, since a file may give way to a folder
@@ -80,21 +81,15 @@ type folderWriter struct {
 	// touched holds the folders that are known to be real ones, and whose entries may have changed.
 	touched map[string]bool
 	drafts  []draft
-	// drafted counts the drafts in each folder.
-	drafted map[string]int
-	syncs   errgroup.Group
+	// prepared holds the folders that are ready for drafts.
+	prepared map[string]bool
+	// ours holds the drafts' names. No two are alike, since Tools and tools are one folder on macOS.
+	ours  map[string]bool
+	syncs errgroup.Group
 }
 
 // draft is the file at path, which is to become the one called name.
 type draft struct{ path, name string }
-
-// draftName numbers a folder's drafts from 0.
-func draftName(number int) string {
-	if number == 0 {
-		return tempPrefix
-	}
-	return tempPrefix + "-" + strconv.Itoa(number)
-}
 
 func (w *folderWriter) exists(name string) bool {
 	_, err := w.root.Lstat(name)
@@ -161,10 +156,11 @@ func isAbsent(err error) bool {
 // draft writes a file under a draft's name, and starts its sync.
 func (w *folderWriter) draft(name string) error {
 	dir, file := path.Dir(name), w.to[name]
-	if w.drafted[dir] == 0 {
+	if !w.prepared[dir] {
 		if err := w.prepareFolder(dir); err != nil {
 			return err
 		}
+		w.prepared[dir] = true
 	}
 	mode := fs.FileMode(0o644)
 	if info, err := w.root.Lstat(name); err == nil && info.Mode().IsRegular() {
@@ -175,7 +171,7 @@ func (w *folderWriter) draft(name string) error {
 	if file.Executable {
 		mode |= mode&0o444>>2 | 0o100
 	}
-	temp := path.Join(dir, draftName(w.drafted[dir]))
+	temp := path.Join(dir, tempPrefix+"-"+strconv.Itoa(rand.Int()))
 	f, err := w.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
@@ -186,7 +182,7 @@ func (w *folderWriter) draft(name string) error {
 	}
 	owner.Inherit(w.root, temp, name)
 	w.drafts = append(w.drafts, draft{temp, name})
-	w.drafted[dir]++
+	w.ours[path.Base(temp)] = true
 	w.syncs.Go(func() error { return errors.Join(f.Sync(), f.Close()) })
 	return nil
 }
@@ -207,7 +203,7 @@ func (w *folderWriter) prepareFolder(dir string) error {
 	defer folder.Close()
 	names, err := folder.Readdirnames(0)
 	for _, name := range names {
-		if isDraft(name) {
+		if isDraft(name) && !w.ours[name] {
 			err = errors.Join(err, w.root.Remove(path.Join(dir, name)))
 		}
 	}
@@ -216,8 +212,7 @@ func (w *folderWriter) prepareFolder(dir string) error {
 
 // isDraft passes over the files that others are writing, such as the notes.
 func isDraft(name string) bool {
-	number, _ := strconv.Atoi(strings.TrimPrefix(name, tempPrefix+"-"))
-	return name == draftName(number)
+	return name == tempPrefix || strings.TrimRight(name, "0123456789") == tempPrefix+"-"
 }
 
 // placeDrafts renames the drafts once all are on the disk. After a failure it removes the rest.

@@ -172,10 +172,25 @@ func TestCheckoutFinishesAfterACrash(t *testing.T) {
 }
 
 func TestCheckoutTakesAwayTheDraftsThatACrashLeft(t *testing.T) {
-	dir := folderOf(t, files(draftName(1), "half", draftName(7), "half", tempPrefix+"-notes", "not ours"))
+	dir := folderOf(t, files(tempPrefix, "half", tempPrefix+"-7", "half", tempPrefix+"-notes", "not ours"))
 	must(t, Checkout(dir, nil, files("a", "1", "b", "2")))
 	entries, err := os.ReadDir(dir)
 	must(t, err)
 	equal(t, len(entries), 3)
 	equal(t, mustRead(t, dir), files("a", "1", "b", "2"))
+}
+
+// Where case counts for nothing, Tools/a and tools/b have a checkout come to one folder twice.
+func TestDraftsStayApartInAFolderThatIsPreparedTwice(t *testing.T) {
+	dir, to := t.TempDir(), files("tools/a", "1", "tools/b", "2")
+	root, err := os.OpenRoot(dir)
+	must(t, err)
+	defer root.Close()
+	w := folderWriter{root: root, to: to, touched: map[string]bool{}, ours: map[string]bool{}}
+	for name := range to {
+		w.prepared = map[string]bool{}
+		must(t, w.draft(name))
+	}
+	must(t, w.placeDrafts())
+	equal(t, mustRead(t, dir), to)
 }
