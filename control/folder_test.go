@@ -204,6 +204,31 @@ func TestAFolderThatCannotBeWritten(t *testing.T) {
 	r.await("config.[sandbox.network,tools.builtin]", `[false,["read"]]`)
 }
 
+func TestAFolderThatCannotBeWrittenIsBehindOnlyWhileItDiffers(t *testing.T) {
+	needsCheckout(t)
+	r := prepare(t, casttest.Options{Env: apart(t), Files: map[string]string{".cast": "no marker can go here"}})
+	r.block("")
+	r.Start()
+	casttest.Eventually(t, "the log says so", func() bool { return strings.Contains(r.Output(), "cannot write to the agent's folder") })
+	is := func(state string) {
+		t.Helper()
+		equal(t, r.get("/agent", "folder.state"), state)
+		equal(t, r.folder().Revision() == r.get("/agent", "revision"), state == "current")
+	}
+	is("current")
+	r.ok("PUT /files/instructions.md", "From the API.")
+	is("behind")
+	r.Restart()
+	is("behind")
+	r.ok("POST /undo", nil)
+	is("current")
+	r.ok("POST /redo", nil)
+	is("behind")
+	r.save("instructions.md", "From the API.") // as a new mount would
+	r.await("folder.state", "current")
+	is("current")
+}
+
 func TestAFailedCheckoutIsNotMistakenForAnEdit(t *testing.T) {
 	needsCheckout(t)
 	r := start(t, casttest.Options{Files: map[string]string{"z/file": "0"}})
