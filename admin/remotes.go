@@ -25,7 +25,7 @@ func (d *Door) registerRemotes(a *api) {
 }
 
 func (d *Door) listRemotes(ctx context.Context, in *Paging) (*answer[page[git.Remote]], error) {
-	remotes, err := control.ReadGit(ctx, d.Control, func(repo *git.Repo, _ agent.Tree) ([]git.Remote, error) { return repo.Remotes() })
+	remotes, err := control.ReadGit(ctx, d.Control, func(repo *git.Repo, _ agent.Tree) ([]git.Remote, error) { return repo.Remotes(), nil })
 	if err != nil {
 		return nil, err
 	}

@@ -16,11 +16,35 @@ const litter = ".DS_Store\n._*\n*.sw[nop]\n*~\n.#*\n\\#*#\n__pycache__/\n.venv/\
 const maxIgnoreRules = 1000
 
 // ignoreRules are the lines of .castignore, which mean what they would in a .gitignore.
-type ignoreRules []ignoreRule
+type ignoreRules []IgnoreRule
 
-type ignoreRule struct {
-	pattern                    string
-	negated, dirOnly, anchored bool
+// IgnoreRule is one line of a .castignore or a .gitignore.
+type IgnoreRule struct {
+	// Negated takes back what an earlier rule ignores.
+	Negated           bool
+	pattern           string
+	dirOnly, anchored bool
+}
+
+// ParseIgnoreRule reads a line that is neither blank nor a comment.
+func ParseIgnoreRule(line string) (rule IgnoreRule) {
+	line, rule.Negated = strings.CutPrefix(strings.TrimSpace(line), "!")
+	line, rule.dirOnly = strings.CutSuffix(line, "/")
+	rule.anchored = strings.Contains(line, "/")
+	line = strings.TrimPrefix(strings.TrimPrefix(line, "./"), "/")
+	if strings.HasSuffix(line, "/**") {
+		line += "/*" // git matches what is inside the folder, and doublestar the folder too
+	}
+	rule.pattern = strings.ReplaceAll(strings.ReplaceAll(line, "{", `\{`), "}", `\}`) // git has no {a,b}
+	return rule
+}
+
+// Matches reports whether the rule names this very file or folder, by its path from the rule's own folder.
+func (rule IgnoreRule) Matches(name string, isDir bool) bool {
+	if !rule.anchored {
+		name = path.Base(name)
+	}
+	return (isDir || !rule.dirOnly) && doublestar.MatchUnvalidated(rule.pattern, name)
 }
 
 func parseIgnore(data []byte) (ignoreRules, error) {
@@ -37,16 +61,7 @@ func parseIgnore(data []byte) (ignoreRules, error) {
 		if len(rules) == maxIgnoreRules {
 			return nil, invalid(ignoreFile, fmt.Sprintf("has more than %d rules", maxIgnoreRules), "name folders or use patterns")
 		}
-		var rule ignoreRule
-		line, rule.negated = strings.CutPrefix(line, "!")
-		line, rule.dirOnly = strings.CutSuffix(line, "/")
-		rule.anchored = strings.Contains(line, "/")
-		line = strings.TrimPrefix(strings.TrimPrefix(line, "./"), "/")
-		if strings.HasSuffix(line, "/**") {
-			line += "/*" // git matches what is inside the folder, and doublestar the folder too
-		}
-		rule.pattern = strings.ReplaceAll(strings.ReplaceAll(line, "{", `\{`), "}", `\}`) // git has no {a,b}
-		rules = append(rules, rule)
+		rules = append(rules, ParseIgnoreRule(line))
 	}
 	return rules, nil
 }
@@ -56,14 +71,9 @@ func (rules ignoreRules) match(name string, isDir bool) bool {
 	if name == ConfigFile || name == ignoreFile {
 		return false
 	}
-	base := path.Base(name)
 	for _, rule := range slices.Backward(rules) {
-		subject := base
-		if rule.anchored {
-			subject = name
-		}
-		if (isDir || !rule.dirOnly) && doublestar.MatchUnvalidated(rule.pattern, subject) {
-			return !rule.negated
+		if rule.Matches(name, isDir) {
+			return !rule.Negated
 		}
 	}
 	return false

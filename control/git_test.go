@@ -101,6 +101,11 @@ func TestTheGitHubTokenGoesOnlyToGitHub(t *testing.T) {
 	r.must(http.StatusUnprocessableEntity, "POST /git/import", object{"url": elsewhere.URL + "/x.git", "credentials": object{"token": "${OTHER}"}})
 	equal(t, <-passwords, "other-token")
 
+	git(t, r.Dir, "remote", "set-url", "--push", "origin", elsewhere.URL+"/x.git")
+	r.must(http.StatusCreated, "POST /git/commit", object{"message": "First", "all": true})
+	r.must(http.StatusUnprocessableEntity, "POST /git/push", nil)
+	equal(t, <-passwords, "")
+
 	r.must(http.StatusNoContent, "DELETE /git/remotes/origin", nil)
 	equal(t, r.get("/agent", "config.repository.url"), "")
 }

@@ -46,9 +46,9 @@ func (c *Control) signIn(address string, given Credentials) (_ git.Credentials, 
 	return git.Credentials(given), nil
 }
 
-// reach runs an exchange with one of the repository's remotes.
-func (c *Control) reach(ctx context.Context, repo *git.Repo, name string, given Credentials, exchange func(context.Context, string, git.Credentials) error) error {
-	remote, err := repo.Remote(name)
+// reach runs an exchange with a remote, signed in for the address that find gives.
+func (c *Control) reach(ctx context.Context, find func(string) (git.Remote, error), name string, given Credentials, exchange func(context.Context, string, git.Credentials) error) error {
+	remote, err := find(name)
 	if err != nil {
 		return err
 	}
@@ -64,19 +64,21 @@ func (c *Control) reach(ctx context.Context, repo *git.Repo, name string, given 
 // GitPush sends the current branch to a remote.
 func (c *Control) GitPush(ctx context.Context, remote string, credentials Credentials) error {
 	return c.changeGit(ctx, "push", remote, func(repo *git.Repo, _ agent.Tree) error {
-		return c.reach(ctx, repo, remote, credentials, repo.Push)
+		return c.reach(ctx, repo.PushRemote, remote, credentials, repo.Push)
 	})
 }
 
 // GitFetch learns a remote's branches.
 func (c *Control) GitFetch(ctx context.Context, remote string, credentials Credentials) error {
-	return c.inRepo(ctx, func(repo *git.Repo, _ agent.Tree) error { return c.reach(ctx, repo, remote, credentials, repo.Fetch) })
+	return c.inRepo(ctx, func(repo *git.Repo, _ agent.Tree) error {
+		return c.reach(ctx, repo.Remote, remote, credentials, repo.Fetch)
+	})
 }
 
 // GitPull brings in a remote's commits, and makes the result live.
 func (c *Control) GitPull(ctx context.Context, terms Terms, remote string, credentials Credentials, author git.Author) (Outcome, error) {
 	return c.moveGit(ctx, terms, "git.pull", "Pull from "+remote, func(repo *git.Repo, work agent.Tree, apply git.Apply) error {
-		return c.reach(ctx, repo, remote, credentials, func(ctx context.Context, name string, credentials git.Credentials) error {
+		return c.reach(ctx, repo.Remote, remote, credentials, func(ctx context.Context, name string, credentials git.Credentials) error {
 			_, err := repo.Pull(ctx, work, name, credentials, author, apply)
 			return err
 		})
@@ -98,8 +100,7 @@ func (c *Control) GitRemoveRemote(ctx context.Context, name string) error {
 		if err != nil || gone.URL != c.State().Config.Repository.URL {
 			return err
 		}
-		left, err := repo.Remotes()
-		if err == nil && !slices.ContainsFunc(left, func(r git.Remote) bool { return r.URL == gone.URL }) {
+		if !slices.ContainsFunc(repo.Remotes(), func(r git.Remote) bool { return r.URL == gone.URL }) {
 			_, err = c.Apply(ctx, Terms{}, Patch(jsonx.Raw(`{"repository":{"url":null}}`)))
 		}
 		return err

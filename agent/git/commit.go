@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-git/go-git/v5/config"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
@@ -80,9 +79,8 @@ func (r *Repo) storeCommit(files listing, message string, author Author, parents
 }
 
 func (r *Repo) sign(author Author) (object.Signature, error) {
-	if settings, err := r.git.ConfigScoped(config.GlobalScope); err == nil { // a container's user may have no home
-		author = Author{cmp.Or(author.Name, settings.User.Name), cmp.Or(author.Email, settings.User.Email)}
-	}
+	all, user := r.allSettings(), section{kind: "user"}
+	author = Author{cmp.Or(author.Name, all.get(user, "name")), cmp.Or(author.Email, all.get(user, "email"))}
 	if strings.ContainsAny(author.Name+author.Email, "<>\r\n\x00") {
 		return object.Signature{}, fault.New(fault.Invalid, "an author's name and email cannot hold <, > or a line break")
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	gogit "github.com/go-git/go-git/v5"
-	ignore "github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
 	"github.com/cast-runtime/cast/agent"
 )
@@ -67,35 +66,74 @@ func rulesIn(data []byte) (rules []string) {
 	return rules
 }
 
-// ignored returns a test for the files of a definition that the git command would not add. Of two rules
-// the later wins, so they are read from the top down.
+// ignored returns a test for the files of a definition that the git command would not add.
 func (r *Repo) ignored(work agent.Tree) func(name string) bool {
-	fromDisk := func(name string) []byte {
-		data, _ := os.ReadFile(filepath.Join(r.dir, name)) // git too passes over one that it cannot read
-		return data
+	all, core := r.allSettings(), section{kind: "core"}
+	i := ignorer{dir: r.dir, work: work, outOfSight: work.Ignored(), anyCase: all.get(core, "ignorecase") == "true"}
+	usersRules := userFile("ignore")
+	if all.values(core, "excludesfile") != nil {
+		usersRules = locate(all.get(core, "excludesfile"), r.dir)
 	}
-	var patterns []ignore.Pattern
-	for _, rule := range rulesIn(fromDisk(path.Join(gogit.GitDirName, excludeFile))) {
-		patterns = append(patterns, ignore.ParsePattern(rule, nil))
+	i.rules = map[string][]agent.IgnoreRule{"": slices.Concat(
+		i.read(usersRules), i.read(filepath.Join(r.dir, gogit.GitDirName, excludeFile)), i.readFolder(""))}
+	return func(name string) bool {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if i.matches(dir, true) { // no rule takes back a file in a folder that is ignored
+				return true
+			}
+		}
+		return i.matches(name, false)
 	}
-	outOfSight, seen := work.Ignored(), map[string]bool{}
-	for _, name := range work.Paths() {
-		parts := strings.Split(name, "/")
-		for depth := range parts {
-			file := path.Join(path.Join(parts[:depth]...), gitignore)
-			if seen[file] {
-				continue
-			}
-			seen[file] = true
-			data := work[file].Data
-			if outOfSight(file) {
-				data = fromDisk(file)
-			}
-			for _, rule := range rulesIn(data) {
-				patterns = append(patterns, ignore.ParsePattern(rule, parts[:depth]))
+}
+
+// ignorer reads each folder's rules when they are first needed.
+type ignorer struct {
+	dir        string
+	work       agent.Tree
+	outOfSight func(name string) bool
+	anyCase    bool
+	// rules are by folder, which is "" or ends in a slash.
+	rules map[string][]agent.IgnoreRule
+}
+
+// matches goes by the last rule that names a file or folder, in the nearest folder that has one.
+func (i ignorer) matches(name string, isDir bool) bool {
+	for folder := name; folder != ""; {
+		folder, _ = path.Split(strings.TrimSuffix(folder, "/"))
+		if _, known := i.rules[folder]; !known {
+			i.rules[folder] = i.readFolder(folder)
+		}
+		for _, rule := range slices.Backward(i.rules[folder]) {
+			if rule.Matches(i.fold(name[len(folder):]), isDir) {
+				return !rule.Negated
 			}
 		}
 	}
-	matcher := ignore.NewMatcher(patterns)
-	return func(name string) bool { return matcher.Match(strings.Split(name, "/"), false) }
+	return false
+}
+
+func (i ignorer) readFolder(folder string) []agent.IgnoreRule {
+	if i.outOfSight(folder + gitignore) {
+		return i.read(filepath.Join(i.dir, folder, gitignore))
+	}
+	return i.parse(i.work[folder+gitignore].Data)
+}
+
+func (i ignorer) read(file string) []agent.IgnoreRule {
+	data, _ := os.ReadFile(file) // git too passes over one that it cannot read
+	return i.parse(data)
+}
+
+func (i ignorer) parse(data []byte) (rules []agent.IgnoreRule) {
+	for _, line := range rulesIn(data) {
+		rules = append(rules, agent.ParseIgnoreRule(i.fold(line)))
+	}
+	return rules
+}
+
+func (i ignorer) fold(text string) string {
+	if i.anyCase {
+		return strings.ToLower(text)
+	}
+	return text
 }

@@ -25,28 +25,65 @@ type Remote struct {
 }
 
 // Remotes lists the remotes by name.
-func (r *Repo) Remotes() ([]Remote, error) {
-	settings, err := r.git.Config()
-	if err != nil {
-		return nil, fmt.Errorf("read the repository's settings: %w", err)
-	}
-	var remotes []Remote
-	for _, name := range slices.Sorted(maps.Keys(settings.Remotes)) {
-		if urls := settings.Remotes[name].URLs; len(urls) > 0 {
-			remotes = append(remotes, Remote{name, withoutUser(urls[0])})
+func (r *Repo) Remotes() []Remote {
+	own, addresses := r.ownSettings(), map[string]string{}
+	for _, s := range slices.Backward(own) { // so that the first address counts
+		if s.kind == "remote" && s.key == "url" {
+			addresses[s.name], _ = own.rewrite(s.value, "insteadof")
 		}
 	}
-	return remotes, nil
+	var remotes []Remote
+	for _, name := range slices.Sorted(maps.Keys(addresses)) {
+		remotes = append(remotes, Remote{name, withoutUser(addresses[name])})
+	}
+	return remotes
 }
 
-// Remote finds one remote, so that the caller can choose the credentials for its host.
+// rewrite applies the longest rule of a kind, insteadof or pushinsteadof, that an address starts with.
+func (all settings) rewrite(address, key string) (rewritten string, found bool) {
+	rewritten, longest := address, -1
+	for _, s := range all {
+		if rest, ok := strings.CutPrefix(address, s.value); ok && s.kind == "url" && s.key == key && len(s.value) > longest {
+			rewritten, longest = s.name+rest, len(s.value)
+		}
+	}
+	return rewritten, longest >= 0
+}
+
+// Remote finds the remote that [Repo.Fetch] uses, so that the caller can choose the credentials for its host.
 func (r *Repo) Remote(name string) (Remote, error) {
 	name = cmp.Or(name, gogit.DefaultRemoteName)
-	remotes, err := r.Remotes()
-	if i := slices.IndexFunc(remotes, func(remote Remote) bool { return remote.Name == name }); i >= 0 {
-		return remotes[i], nil
+	for _, remote := range r.Remotes() {
+		if remote.Name == name {
+			return remote, nil
+		}
 	}
-	return Remote{}, cmp.Or[error](err, fault.New(fault.NotFound, "there is no remote called %.80q; add it first", name))
+	return Remote{}, fault.New(fault.NotFound, "there is no remote called %.80q; add it first", name)
+}
+
+// PushRemote is [Repo.Remote] for [Repo.Push], which may go to another address. Of several it takes the
+// first, since credentials are for one host.
+func (r *Repo) PushRemote(name string) (Remote, error) {
+	remote, err := r.Remote(name)
+	if err != nil {
+		return remote, err
+	}
+	own, in := r.ownSettings(), section{"remote", remote.Name}
+	addresses, rule := own.values(in, "url"), "pushinsteadof"
+	pushURLs := own.values(in, "pushurl")
+	if len(pushURLs) > 0 {
+		addresses, rule = pushURLs, "insteadof"
+	}
+	for _, given := range addresses {
+		if address, found := own.rewrite(given, rule); found || len(pushURLs) > 0 {
+			remote.URL = withoutUser(address)
+			if _, err := checkURL(remote.URL); err != nil {
+				return Remote{}, fault.New(fault.Conflict, "pushurl or pushInsteadOf in .git/config leaves %.80q with no address that Cast can push to; choose another remote", remote.Name)
+			}
+			break
+		}
+	}
+	return remote, nil
 }
 
 // SetRemote adds a remote, or changes its address.
@@ -58,8 +95,13 @@ func (r *Repo) SetRemote(name, address string) error {
 	if _, err := checkURL(address); err != nil {
 		return err
 	}
-	return r.configure(func(settings *config.Config) {
-		settings.Remotes[name] = &config.RemoteConfig{Name: name, URLs: []string{address}}
+	return r.configure(func(own settings) settings {
+		in := section{"remote", name}
+		isNew := own.values(in, "url") == nil
+		if own = own.set(in, "url", address); isNew {
+			own = own.set(in, "fetch", fmt.Sprintf(config.DefaultFetchRefSpec, name))
+		}
+		return own
 	})
 }
 
@@ -82,31 +124,18 @@ func (r *Repo) RemoveRemote(name string) error {
 	if err != nil {
 		return err
 	}
-	return r.configure(func(settings *config.Config) {
-		delete(settings.Remotes, remote.Name)
-		maps.DeleteFunc(settings.Branches, func(_ string, branch *config.Branch) bool { return branch.Remote == remote.Name })
+	return r.configure(func(own settings) settings {
+		return slices.DeleteFunc(slices.Clone(own), func(s setting) bool {
+			follows := s.kind == "branch" && (s.key == "remote" || s.key == "merge") && own.get(s.section, "remote") == remote.Name
+			pushesTo := (s.key == "pushremote" || s.key == "pushdefault") && s.value == remote.Name
+			return s.section == section{"remote", remote.Name} || follows || pushesTo
+		})
 	})
 }
 
-func (r *Repo) configure(change func(*config.Config)) error {
-	settings, err := r.git.Config()
-	if err != nil {
-		return fmt.Errorf("read the repository's settings: %w", err)
-	}
-	change(settings)
-	if err := settings.Validate(); err != nil { // which also gives a new remote its fetch rule
-		return fmt.Errorf("check the repository's settings: %w", err)
-	}
-	data, err := settings.Marshal()
-	if err != nil {
-		return err
-	}
-	return r.replace("config", data)
-}
-
-// connect uses only the address that [Repo.Remote] shows, which is the one the credentials were chosen for.
-func (r *Repo) connect(name string, credentials Credentials) (*gogit.Remote, transport.AuthMethod, error) {
-	remote, err := r.Remote(name)
+// connect uses only the address that find shows, which is the one the credentials were chosen for.
+func (r *Repo) connect(find func(string) (Remote, error), name string, credentials Credentials) (*gogit.Remote, transport.AuthMethod, error) {
+	remote, err := find(name)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -124,7 +153,7 @@ func (r *Repo) Push(ctx context.Context, name string, credentials Credentials) e
 	if commit.IsZero() {
 		return fault.New(fault.Conflict, "there is nothing to push; make a commit first")
 	}
-	connection, auth, err := r.connect(name, credentials)
+	connection, auth, err := r.connect(r.PushRemote, name, credentials)
 	if err != nil {
 		return err
 	}
@@ -133,16 +162,18 @@ func (r *Repo) Push(ctx context.Context, name string, credentials Credentials) e
 	if err != nil && !errors.Is(err, gogit.NoErrAlreadyUpToDate) {
 		return credentials.explain(err)
 	}
-	return r.configure(func(settings *config.Config) { // so that a bare git pull works too
-		if short := shortName(branch); settings.Branches[short] == nil {
-			settings.Branches[short] = &config.Branch{Name: short, Remote: name, Merge: branch}
-		}
+	in := section{"branch", shortName(branch)}
+	if r.ownSettings().get(in, "remote") != "" {
+		return nil
+	}
+	return r.configure(func(own settings) settings { // so that a bare git pull works too
+		return own.set(in, "remote", name).set(in, "merge", branch.String())
 	})
 }
 
 // Fetch learns a remote's branches, so that [Repo.Switch] can start from one. The definition does not change.
 func (r *Repo) Fetch(ctx context.Context, name string, credentials Credentials) error {
-	connection, auth, err := r.connect(name, credentials)
+	connection, auth, err := r.connect(r.Remote, name, credentials)
 	if err != nil {
 		return err
 	}

@@ -232,9 +232,7 @@ func TestCredentialsAreNeverStoredOrShown(t *testing.T) {
 	ours.git("remote", "add", "typed", withUser)
 	must(t, ours.repo().SetRemote("ssh", "git@example.com:acme/support.git"))
 	must(t, ours.repo().RemoveRemote("origin"))
-	remotes, err := ours.repo().Remotes()
-	must(t, err)
-	equal(t, remotes, []Remote{{"ssh", "git@example.com:acme/support.git"}, {"typed", address}})
+	equal(t, ours.repo().Remotes(), []Remote{{"ssh", "git@example.com:acme/support.git"}, {"typed", address}})
 	refused(t, ours.repo().Push(t.Context(), "", signedIn), fault.NotFound, `no remote called "origin"`)
 	equal(t, ours.git("branch", "--remotes"), "")
 }

@@ -46,6 +46,12 @@ func newFolder(t *testing.T, pairs ...string) folder {
 	if _, err := exec.LookPath("git"); err != nil {
 		prereq.Missing(t, "the git command is not installed")
 	}
+	// Neither Cast nor git is to see the settings of whoever runs the tests.
+	for name, value := range map[string]string{"HOME": t.TempDir(), "GIT_CONFIG_NOSYSTEM": "1", "XDG_CONFIG_HOME": "", "GIT_CONFIG_GLOBAL": ""} {
+		if t.Setenv(name, value); value == "" {
+			must(t, os.Unsetenv(name))
+		}
+	}
 	f := folder{t, t.TempDir()}
 	f.write(pairs...)
 	return f
@@ -76,7 +82,6 @@ func (f folder) read(name string) string {
 func (f folder) git(args ...string) string {
 	f.Helper()
 	command := exec.Command("git", append([]string{"-C", f.dir, "-c", "user.name=Ada", "-c", "user.email=ada@example.com"}, args...)...)
-	command.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1")
 	out, err := command.CombinedOutput()
 	if err != nil {
 		f.Fatalf("git %v: %v\n%s", args, err, out)
