@@ -21,11 +21,11 @@ func CPU(pid int) time.Duration {
 // ChildrenCPU is the time of the children that the process has waited for.
 func ChildrenCPU(pid int) time.Duration {
 	stat := read(pid, "stat")
-	var user, system time.Duration
+	var user, system int64 // ticks
 	if fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]); len(fields) > 14 {
 		_, _ = fmt.Sscan(fields[13]+" "+fields[14], &user, &system)
 	}
-	return (user + system) * 10 * time.Millisecond
+	return time.Duration(user+system) * 10 * time.Millisecond
 }
 
 // MiB reads one line of the process's status, such as VmRSS.
