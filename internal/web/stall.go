@@ -14,8 +14,7 @@ const StallLimit = time.Minute
 const stallChecks = 12
 
 // DropStalled returns a listener on whose connections a write fails once it has got no further for [StallLimit].
-// Unlike [net/http.Server.WriteTimeout], that cuts neither a slow download nor a long wait for an answer. Whoever
-// hijacks a connection has to set a limit of their own.
+// Unlike [net/http.Server.WriteTimeout], that cuts neither a slow download nor a long wait for an answer.
 func DropStalled(listener net.Listener) net.Listener { return stallListener{listener} }
 
 type stallListener struct{ net.Listener }
@@ -40,6 +39,9 @@ func (c *stallConn) setCheck() {
 
 // SetWriteDeadline does nothing, since net/http calls it after each response to take the deadline away.
 func (c *stallConn) SetWriteDeadline(time.Time) error { return nil }
+
+// SetDeadline likewise leaves writes alone, since net/http calls it as a connection is hijacked.
+func (c *stallConn) SetDeadline(at time.Time) error { return c.SetReadDeadline(at) }
 
 func (c *stallConn) Write(p []byte) (int, error) {
 	n, err := c.Conn.Write(p)

@@ -3,9 +3,11 @@ package web_test
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -61,6 +63,35 @@ func TestOnlyAResponseThatGetsNoFurtherIsCut(t *testing.T) {
 		stopped := time.Now()
 		if err, waited := <-written, time.Since(stopped); err == nil || waited < web.StallLimit || waited > web.StallLimit*5/4 {
 			t.Errorf("a write that nobody read ended after %v with: %v", waited, err)
+		}
+	})
+}
+
+func TestAHijackedConnectionThatIsNotReadIsCut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		written := make(chan error, 1)
+		server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			conn, _, err := http.NewResponseController(w).Hijack()
+			if err == nil {
+				defer conn.Close()
+				_, err = io.WriteString(conn, "a relayed frame")
+			}
+			written <- err
+		})}
+		listener := make(pipes)
+		go server.Serve(web.DropStalled(listener)) //nolint:errcheck // it ends when it is closed
+		defer server.Close()
+		near, far := net.Pipe()
+		defer near.Close()
+		listener <- far
+		_, _ = io.WriteString(near, "GET / HTTP/1.1\r\nHost: a\r\n\r\n")
+
+		time.Sleep(2 * web.StallLimit)
+		if len(written) == 0 {
+			t.Fatal("the write still waits")
+		}
+		if err := <-written; !errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("the write ended with: %v", err)
 		}
 	})
 }
