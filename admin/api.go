@@ -127,7 +127,7 @@ func (op *operation) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, isUpload := op.Metadata["upload"]
 	err := web.Authorize(r.Context(), scope)
 	if err == nil {
-		err = checkGuards(r)
+		err = op.checkGuards(r)
 	}
 	if err == nil && !isUpload && op.RequestBody != nil && op.RequestBody.Content[jsonType] != nil {
 		err = op.prepareJSON(r)

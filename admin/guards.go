@@ -3,15 +3,19 @@ package admin
 import (
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/web"
 )
 
 // checkGuards refuses a change with a parameter that huma would pass over, and so make for real what was meant as
-// a dry run: one that is empty, as an unset variable leaves it, or malformed, or given twice.
-func checkGuards(r *http.Request) error {
+// a dry run: one that is empty, as an unset variable leaves it, or malformed, or given twice. It also refuses
+// an If-Match that nothing would check.
+func (op *operation) checkGuards(r *http.Request) error {
 	if r.Method == http.MethodGet || r.Method == http.MethodHead {
 		return nil
 	}
@@ -33,6 +37,10 @@ func checkGuards(r *http.Request) error {
 		if _, err := web.Guard(r, name); err != nil {
 			return err
 		}
+	}
+	conditional := slices.ContainsFunc(op.Parameters, func(p *huma.Param) bool { return p.Name == "If-Match" })
+	if !conditional && r.Header.Get("If-Match") != "" {
+		return fault.New(fault.Stale, "If-Match: this route cannot check it, so nothing was done; leave it out")
 	}
 	return nil
 }
