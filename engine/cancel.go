@@ -45,6 +45,9 @@ func (r *Run) stopAndWait(ctx context.Context) (memory.Run, error) {
 			return run.State().Finished()
 		})
 	}
+	if r.cancel == nil { // it could not be taken up
+		return memory.Run{}, errOnHold
+	}
 	r.cancel(errCanceled)
 	for {
 		err := r.unlessStuck(r.endIfUnwanted)

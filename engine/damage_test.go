@@ -55,6 +55,27 @@ func TestADamagedRunStopsOnlyItsOwnSession(t *testing.T) {
 	}
 }
 
+func TestARunAfterADamagedOneFails(t *testing.T) {
+	dbtest.SQLiteOnly(t, "it changes the database's file")
+	agent := ct.Start(t, ct.Options{
+		Config: "tools: {builtin: [bash]}\nharness: {permissions: {bash: ask}}", Workspace: map[string]string{}, Script: ct.Obedient,
+	})
+	first := agent.Say("Hello")
+	waiting := agent.Send(ct.Message{Text: appendLine, Context: first.Context})
+	ct.Equal(t, "the run", waiting.State, "input-required")
+
+	agent.Env["CAST_PASSIVE"] = "true"
+	restartDamaged(t, agent, "?", "id = ?", first.ID)
+	agent.Must(409, "POST", "/runs/"+waiting.ID+"/cancel", nil)
+
+	agent.Stop()
+	delete(agent.Env, "CAST_PASSIVE")
+	agent.Start()
+	ct.Equal(t, "the run afterwards", agent.Task(waiting.ID).State, "failed")
+	ct.Contains(t, "the reason", agent.Task(waiting.ID).JSON.Raw, "damaged")
+	ct.Equal(t, "approvals", agent.Admin.Must(200, "GET", "/admin/approvals", nil).Get("items.#").Int(), 0)
+}
+
 func TestARunWhoseChildIsDamagedFails(t *testing.T) {
 	dbtest.SQLiteOnly(t, "it changes the database's file")
 	agent := ct.Start(t, ct.Options{

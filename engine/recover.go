@@ -80,6 +80,9 @@ func (e *Engine) takeUp(ctx context.Context, run memory.Run, agents revisions) e
 	s, err := e.openSession(ctx, run.Session)
 	if err != nil {
 		a.Release()
+		if errors.Is(err, memory.ErrDamaged) && !e.Passive {
+			return errors.Join(err, e.endStranded(run))
+		}
 		return err
 	}
 	r := e.newRun(context.Background(), s, a, e.Journal.Continue(run))
@@ -102,6 +105,17 @@ func (e *Engine) takeUp(ctx context.Context, run memory.Run, agents revisions) e
 		e.releaseSession(s)
 	}
 	return err
+}
+
+// endStranded fails a run whose history cannot be read. It would otherwise wait for ever, and ask for approvals that
+// nothing acts on.
+func (e *Engine) endStranded(run memory.Run) error {
+	r := &Run{Header: run.Header, engine: e, log: e.Journal.Continue(run)}
+	if err := r.log.Commit(interruption(run, "the record of another run in the session is damaged")...); err != nil {
+		return err
+	}
+	r.tellSettled(r.Snapshot())
+	return nil
 }
 
 // errStillLeaving passes over a run while one of its session that has moved has yet to stop. A sweep follows that.
