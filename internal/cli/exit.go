@@ -42,16 +42,17 @@ func (a *app) report(ctx context.Context, err error) int {
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
-		if !errors.Is(err, context.Canceled) { // such as a clean-up that failed
+		if err := besides(err, isCanceled); err != nil { // such as a clean-up that failed
 			a.showError(err)
 		}
 		a.Notef("Interrupted.")
 		return exitInterrupted
-	case isUnread(err):
-		return exitUnread
 	case errors.Is(err, ui.ErrDeclined):
 		a.Notef("Nothing was changed.")
 		return exitFailed
+	}
+	if err = besides(err, isUnread); err == nil {
+		return exitUnread
 	}
 	a.showError(err)
 	if _, ok := errors.AsType[usageError](err); ok {
@@ -59,6 +60,27 @@ func (a *app) report(ctx context.Context, err error) int {
 	}
 	return exitFailed
 }
+
+// besides returns the failures that are joined in err, less those of a kind that needs no telling.
+func besides(err error, untold func(error) bool) error {
+	if !untold(err) {
+		return err
+	}
+	var rest []error
+	if joined, ok := errors.AsType[joinedErrors](err); ok {
+		for _, part := range joined.Unwrap() {
+			rest = append(rest, besides(part, untold))
+		}
+	}
+	return errors.Join(rest...)
+}
+
+type joinedErrors interface {
+	error
+	Unwrap() []error
+}
+
+func isCanceled(err error) bool { return errors.Is(err, context.Canceled) }
 
 // isUnread reports whether the output has lost its reader, as it does to head. A socket's error has no path.
 func isUnread(err error) bool {
