@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -54,15 +55,32 @@ func (a *app) with(ctx context.Context, name string, use func(*target) error) er
 		return err
 	}
 	return withLocal(ctx, name, agent, func(t *target) error {
-		if t.stopped() { // so nothing has yet told of an edit that is not valid
-			state, err := t.GetAgent(ctx)
-			if err != nil {
-				return err
-			}
-			a.warnOfFolder(state)
+		if t.stopped() {
+			return a.withStopped(ctx, t, use)
 		}
 		return use(t)
 	})
+}
+
+// withStopped tells of an edit that is not valid, and of where it went if use has replaced it. Nobody watches a
+// passive server's log.
+func (a *app) withStopped(ctx context.Context, t *target, use func(*target) error) error {
+	began := time.Now()
+	agent, err := t.GetAgent(ctx)
+	if err != nil {
+		return err
+	}
+	a.warnOfFolder(agent)
+	if err := use(t); err != nil || agent.Folder.State != "invalid" {
+		return err
+	}
+	latest, _ := items(t.ListSnapshots(ctx, &client.ListSnapshotsOptions{Limit: 2})) // the command has succeeded all the same
+	for _, s := range latest {
+		if s.Kind == "aside" && s.CreatedAt.After(began) {
+			a.Notef("Those edits have been replaced, and are kept in snapshot %d.", s.ID)
+		}
+	}
+	return nil
 }
 
 // stopped reports whether the agent's server is a passive one, which runs only for commands.
