@@ -40,10 +40,20 @@ func CheckURL(raw string, allowed []netip.Prefix) error {
 
 // Dialer checks each address just before it connects, which no answer from DNS can get around.
 func Dialer(allowed []netip.Prefix) *net.Dialer {
+	return dialer(func(to netip.Addr) bool { return Permits(to, allowed) })
+}
+
+// PrivateDialer is [Dialer] for a server that the operator chose. That may be on a private network, but whatever
+// its name resolves to, it is at a cloud's metadata address only if allowed lists that.
+func PrivateDialer(allowed []netip.Prefix) *net.Dialer {
+	return dialer(func(to netip.Addr) bool { return !Within(to, known().metadata) || Permits(to, allowed) })
+}
+
+func dialer(permits func(netip.Addr) bool) *net.Dialer {
 	return &net.Dialer{
 		Timeout: 10 * time.Second,
 		Control: func(_, address string, _ syscall.RawConn) error {
-			if to, err := netip.ParseAddrPort(address); err != nil || !Permits(to.Addr(), allowed) {
+			if to, err := netip.ParseAddrPort(address); err != nil || !permits(to.Addr()) {
 				return ErrPrivate
 			}
 			return nil

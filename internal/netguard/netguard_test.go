@@ -102,3 +102,16 @@ func TestClient(t *testing.T) {
 		t.Errorf("a loop: got %v", err)
 	}
 }
+
+// Only the dialer's check is called, so no address here is dialled.
+func TestPrivateDialer(t *testing.T) {
+	check := netguard.PrivateDialer([]netip.Prefix{netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("169.254.1.2/32")}).Control
+	for address, want := range map[string]error{
+		"127.0.0.1:80": nil, "10.0.0.1:80": nil, "169.254.1.2:80": nil,
+		"169.254.9.9:80": netguard.ErrPrivate, "[fe80::1%eth0]:80": netguard.ErrPrivate, "100.100.100.200:80": netguard.ErrPrivate,
+	} {
+		if got := check("tcp", address, nil); !errors.Is(got, want) {
+			t.Errorf("%s: got %v", address, got)
+		}
+	}
+}

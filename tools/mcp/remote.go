@@ -9,6 +9,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/client/transport"
 
+	"github.com/cast-runtime/cast/internal/netguard"
 	"github.com/cast-runtime/cast/tools/mcp/oauth"
 )
 
@@ -17,7 +18,7 @@ const maxRedirects = 10
 // dialRemote makes the transport to a server that has an address.
 func (s *server) dialRemote(c *connection) (transport.Interface, error) {
 	pool := &http.Transport{
-		DialContext: oauth.ServerDialer(s.options.AllowNetworks).DialContext,
+		DialContext: netguard.PrivateDialer(s.options.AllowNetworks).DialContext,
 		Proxy:       http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 32,
 		IdleConnTimeout: 90 * time.Second, TLSHandshakeTimeout: 10 * time.Second,
 	}

@@ -131,7 +131,7 @@ func (l *Login) probe(ctx context.Context, server spec.MCPServer) (challenge str
 	for name, value := range server.Headers {
 		request.Header.Set(name, value)
 	}
-	response, err := (&http.Transport{DialContext: ServerDialer(l.logins.Allow).DialContext, DisableKeepAlives: true}).RoundTrip(request)
+	response, err := (&http.Transport{DialContext: netguard.PrivateDialer(l.logins.Allow).DialContext, DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
 		return "", private, err
 	}
