@@ -89,6 +89,25 @@ func TestGitCommitLeavesAMergeAlone(t *testing.T) {
 	w.fails("git_commit", args{"message": "Merge"}, "merge is under way")
 }
 
+func TestGitToolsWorkWhereGitHasBeenUsed(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t)
+	w.git("init", "-b", "main")
+	w.commit("a", "a")
+	w.git("config", "branch.main.merge", "refs/pull/1/head") // as gh pr checkout leaves it
+	w.git("worktree", "add", "linked")
+	w.git("-c", "protocol.file.allow=always", "submodule", "add", w.dir, "inner")
+	w.says("git_status", args{}, "A  inner")
+	for _, repo := range []string{"linked", "inner"} {
+		w.put(repo+"/b", "b")
+		w.gives("git_add", args{"repo": repo, "paths": []string{"b"}}, "Staged b\n")
+		w.says("git_commit", args{"repo": repo, "message": "In " + repo}, "Committed")
+		if got := w.git("-C", repo, "log", "--format=%s"); got != "In "+repo+"\nChange a\n" {
+			t.Errorf("git says:\n%s", got)
+		}
+	}
+}
+
 func TestGitToolsCannotBeLedOutside(t *testing.T) {
 	w := newWorkspace(t)
 	w.git("init", "../other")

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/url"
@@ -66,7 +67,8 @@ func (c Credentials) signIn(address string) (transport.AuthMethod, error) {
 
 // explain turns a transport's failure into a fault. The cause is dropped, since a server's reply can
 // repeat the credentials.
-func (c Credentials) explain(err error) error {
+func (c Credentials) explain(ctx context.Context, err error) error {
+	err = cmp.Or(ctx.Err(), err) // over ssh, the end of ctx shows only as a closed connection
 	switch text := err.Error(); {
 	case errors.Is(err, context.Canceled) || fault.Of(err).Kind != fault.Internal:
 		return err

@@ -21,6 +21,7 @@ import (
 
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/internal/fault"
+	"github.com/cast-runtime/cast/internal/gitauth"
 )
 
 // Source is a folder in a repository.
@@ -62,18 +63,19 @@ func Clone(ctx context.Context, source Source, credentials Credentials) (agent.T
 	}
 	store := boundedStore{filesystem.NewStorage(memfs.New(), cache.NewObjectLRUDefault())}
 	remote := gogit.NewRemote(store, &config.RemoteConfig{Name: gogit.DefaultRemoteName, URLs: []string{source.URL}})
-	refs, err := remote.ListContext(ctx, &gogit.ListOptions{Auth: auth})
+	hangUp := gitauth.HangUp(ctx, source.URL)
+	refs, err := remote.ListContext(ctx, &gogit.ListOptions{Auth: auth, ProxyOptions: hangUp})
 	if err != nil {
-		return nil, credentials.explain(err)
+		return nil, credentials.explain(ctx, err)
 	}
 	name, err := chooseRef(refs, source.Ref)
 	if err != nil {
 		return nil, err
 	}
 	const local = "refs/heads/wanted"
-	options := &gogit.FetchOptions{Auth: auth, Depth: 1, Tags: gogit.NoTags, RefSpecs: []config.RefSpec{config.RefSpec("+" + name + ":" + local)}}
+	options := &gogit.FetchOptions{Auth: auth, ProxyOptions: hangUp, Depth: 1, Tags: gogit.NoTags, RefSpecs: []config.RefSpec{config.RefSpec("+" + name + ":" + local)}}
 	if err := remote.FetchContext(ctx, options); err != nil {
-		return nil, credentials.explain(err)
+		return nil, credentials.explain(ctx, err)
 	}
 	ref, err := store.Reference(local)
 	if err != nil {

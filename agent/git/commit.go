@@ -13,6 +13,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/cast-runtime/cast/internal/fault"
+	"github.com/cast-runtime/cast/internal/gitrepo"
 )
 
 // Author is who a commit is by. What is left empty comes from git's own settings, and failing those is Cast.
@@ -79,8 +80,8 @@ func (r *Repo) storeCommit(files listing, message string, author Author, parents
 }
 
 func (r *Repo) sign(author Author) (object.Signature, error) {
-	all, user := r.allSettings(), section{kind: "user"}
-	author = Author{cmp.Or(author.Name, all.get(user, "name")), cmp.Or(author.Email, all.get(user, "email"))}
+	all, user := r.allSettings(), gitrepo.Section{Kind: "user"}
+	author = Author{cmp.Or(author.Name, all.Get(user, "name")), cmp.Or(author.Email, all.Get(user, "email"))}
 	if strings.ContainsAny(author.Name+author.Email, "<>\r\n\x00") {
 		return object.Signature{}, fault.New(fault.Invalid, "an author's name and email cannot hold <, > or a line break")
 	}

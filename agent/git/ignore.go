@@ -11,6 +11,7 @@ import (
 	gogit "github.com/go-git/go-git/v5"
 
 	"github.com/cast-runtime/cast/agent"
+	"github.com/cast-runtime/cast/internal/gitrepo"
 )
 
 const (
@@ -68,11 +69,11 @@ func rulesIn(data []byte) (rules []string) {
 
 // ignored returns a test for the files of a definition that the git command would not add.
 func (r *Repo) ignored(work agent.Tree) func(name string) bool {
-	all, core := r.allSettings(), section{kind: "core"}
-	i := ignorer{dir: r.dir, work: work, outOfSight: work.Ignored(), anyCase: all.get(core, "ignorecase") == "true"}
+	all, core := r.allSettings(), gitrepo.Section{Kind: "core"}
+	i := ignorer{dir: r.dir, work: work, outOfSight: work.Ignored(), anyCase: all.Get(core, "ignorecase") == "true"}
 	usersRules := userFile("ignore")
-	if all.values(core, "excludesfile") != nil {
-		usersRules = locate(all.get(core, "excludesfile"), r.dir)
+	if all.Values(core, "excludesfile") != nil {
+		usersRules = locate(all.Get(core, "excludesfile"), r.dir)
 	}
 	i.rules = map[string][]agent.IgnoreRule{"": slices.Concat(
 		i.read(usersRules), i.read(filepath.Join(r.dir, gogit.GitDirName, excludeFile)), i.readFolder(""))}

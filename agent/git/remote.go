@@ -16,6 +16,8 @@ import (
 
 	"github.com/cast-runtime/cast/agent"
 	"github.com/cast-runtime/cast/internal/fault"
+	"github.com/cast-runtime/cast/internal/gitauth"
+	"github.com/cast-runtime/cast/internal/gitrepo"
 )
 
 // Remote is another copy of the repository. Wherever one is named, an empty name is origin.
@@ -26,10 +28,10 @@ type Remote struct {
 
 // Remotes lists the remotes by name.
 func (r *Repo) Remotes() []Remote {
-	own, addresses := r.ownSettings(), map[string]string{}
-	for _, s := range slices.Backward(own) { // so that the first address counts
-		if s.kind == "remote" && s.key == "url" {
-			addresses[s.name], _ = own.rewrite(s.value, "insteadof")
+	addresses := map[string]string{}
+	for _, s := range slices.Backward(r.settings) { // so that the first address counts
+		if s.Kind == "remote" && s.Key == "url" {
+			addresses[s.Name], _ = r.rewrite(s.Value, "insteadof")
 		}
 	}
 	var remotes []Remote
@@ -40,11 +42,11 @@ func (r *Repo) Remotes() []Remote {
 }
 
 // rewrite applies the longest rule of a kind, insteadof or pushinsteadof, that an address starts with.
-func (all settings) rewrite(address, key string) (rewritten string, found bool) {
+func (r *Repo) rewrite(address, key string) (rewritten string, found bool) {
 	rewritten, longest := address, -1
-	for _, s := range all {
-		if rest, ok := strings.CutPrefix(address, s.value); ok && s.kind == "url" && s.key == key && len(s.value) > longest {
-			rewritten, longest = s.name+rest, len(s.value)
+	for _, s := range r.settings {
+		if rest, ok := strings.CutPrefix(address, s.Value); ok && s.Kind == "url" && s.Key == key && len(s.Value) > longest {
+			rewritten, longest = s.Name+rest, len(s.Value)
 		}
 	}
 	return rewritten, longest >= 0
@@ -68,14 +70,14 @@ func (r *Repo) PushRemote(name string) (Remote, error) {
 	if err != nil {
 		return remote, err
 	}
-	own, in := r.ownSettings(), section{"remote", remote.Name}
-	addresses, rule := own.values(in, "url"), "pushinsteadof"
-	pushURLs := own.values(in, "pushurl")
+	in := gitrepo.Section{Kind: "remote", Name: remote.Name}
+	addresses, rule := r.settings.Values(in, "url"), "pushinsteadof"
+	pushURLs := r.settings.Values(in, "pushurl")
 	if len(pushURLs) > 0 {
 		addresses, rule = pushURLs, "insteadof"
 	}
 	for _, given := range addresses {
-		if address, found := own.rewrite(given, rule); found || len(pushURLs) > 0 {
+		if address, found := r.rewrite(given, rule); found || len(pushURLs) > 0 {
 			remote.URL = withoutUser(address)
 			if _, err := checkURL(remote.URL); err != nil {
 				return Remote{}, fault.New(fault.Conflict, "pushurl or pushInsteadOf in .git/config leaves %.80q with no address that Cast can push to; choose another remote", remote.Name)
@@ -95,11 +97,11 @@ func (r *Repo) SetRemote(name, address string) error {
 	if _, err := checkURL(address); err != nil {
 		return err
 	}
-	return r.configure(func(own settings) settings {
-		in := section{"remote", name}
-		isNew := own.values(in, "url") == nil
-		if own = own.set(in, "url", address); isNew {
-			own = own.set(in, "fetch", fmt.Sprintf(config.DefaultFetchRefSpec, name))
+	return r.configure(func(own gitrepo.Settings) gitrepo.Settings {
+		in := gitrepo.Section{Kind: "remote", Name: name}
+		isNew := own.Values(in, "url") == nil
+		if own = own.Set(in, "url", address); isNew {
+			own = own.Set(in, "fetch", fmt.Sprintf(config.DefaultFetchRefSpec, name))
 		}
 		return own
 	})
@@ -124,11 +126,11 @@ func (r *Repo) RemoveRemote(name string) error {
 	if err != nil {
 		return err
 	}
-	return r.configure(func(own settings) settings {
-		return slices.DeleteFunc(slices.Clone(own), func(s setting) bool {
-			follows := s.kind == "branch" && (s.key == "remote" || s.key == "merge") && own.get(s.section, "remote") == remote.Name
-			pushesTo := (s.key == "pushremote" || s.key == "pushdefault") && s.value == remote.Name
-			return s.section == section{"remote", remote.Name} || follows || pushesTo
+	return r.configure(func(own gitrepo.Settings) gitrepo.Settings {
+		return slices.DeleteFunc(slices.Clone(own), func(s gitrepo.Setting) bool {
+			follows := s.Kind == "branch" && (s.Key == "remote" || s.Key == "merge") && own.Get(s.Section, "remote") == remote.Name
+			pushesTo := (s.Key == "pushremote" || s.Key == "pushdefault") && s.Value == remote.Name
+			return s.Section == gitrepo.Section{Kind: "remote", Name: remote.Name} || follows || pushesTo
 		})
 	})
 }
@@ -158,16 +160,19 @@ func (r *Repo) Push(ctx context.Context, name string, credentials Credentials) e
 		return err
 	}
 	name = connection.Config().Name
-	err = connection.PushContext(ctx, &gogit.PushOptions{RemoteName: name, Auth: auth, RefSpecs: []config.RefSpec{config.RefSpec(branch + ":" + branch)}})
+	err = connection.PushContext(ctx, &gogit.PushOptions{
+		RemoteName: name, RefSpecs: []config.RefSpec{config.RefSpec(branch + ":" + branch)},
+		Auth: auth, ProxyOptions: gitauth.HangUp(ctx, connection.Config().URLs[0]),
+	})
 	if err != nil && !errors.Is(err, gogit.NoErrAlreadyUpToDate) {
-		return credentials.explain(err)
+		return credentials.explain(ctx, err)
 	}
-	in := section{"branch", shortName(branch)}
-	if r.ownSettings().get(in, "remote") != "" {
+	in := gitrepo.Section{Kind: "branch", Name: shortName(branch)}
+	if r.settings.Get(in, "remote") != "" {
 		return nil
 	}
-	return r.configure(func(own settings) settings { // so that a bare git pull works too
-		return own.set(in, "remote", name).set(in, "merge", branch.String())
+	return r.configure(func(own gitrepo.Settings) gitrepo.Settings { // so that a bare git pull works too
+		return own.Set(in, "remote", name).Set(in, "merge", branch.String())
 	})
 }
 
@@ -177,9 +182,9 @@ func (r *Repo) Fetch(ctx context.Context, name string, credentials Credentials) 
 	if err != nil {
 		return err
 	}
-	err = connection.FetchContext(ctx, &gogit.FetchOptions{Auth: auth, Tags: gogit.NoTags, Prune: true})
+	err = connection.FetchContext(ctx, &gogit.FetchOptions{Auth: auth, ProxyOptions: gitauth.HangUp(ctx, connection.Config().URLs[0]), Tags: gogit.NoTags, Prune: true})
 	if err != nil && !errors.Is(err, gogit.NoErrAlreadyUpToDate) {
-		return credentials.explain(err)
+		return credentials.explain(ctx, err)
 	}
 	return nil
 }

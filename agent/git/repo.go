@@ -20,12 +20,16 @@ import (
 
 	"github.com/cast-runtime/cast/internal/durable"
 	"github.com/cast-runtime/cast/internal/fault"
+	"github.com/cast-runtime/cast/internal/gitrepo"
 )
 
 // Repo is the repository in an agent's folder.
 type Repo struct {
 	dir string
 	git *gogit.Repository
+	// settings are the repository's own, read once so that an address cannot change after credentials are chosen for it.
+	// The remotes come from these alone: the user's rules for rewriting addresses go with ways of signing in that Cast lacks.
+	settings gitrepo.Settings
 }
 
 // Init makes a repository with no commits, on the branch. A failure leaves none behind.
@@ -77,11 +81,13 @@ func Open(dir string) (*Repo, error) {
 	if err == nil && !info.IsDir() {
 		return nil, fault.New(fault.Conflict, "the agent's folder is a submodule or a linked work tree; use the git command there")
 	}
-	repo, err := gogit.PlainOpen(dir)
+	repo, err := gitrepo.Open(dir)
 	if err != nil {
 		return nil, fmt.Errorf("open the repository: %w", err)
 	}
-	return &Repo{dir: dir, git: repo}, nil
+	r := &Repo{dir: dir, git: repo}
+	r.settings = r.readSettings(r.settingsFile(), 0)
+	return r, nil
 }
 
 // replace swaps one of the repository's own files whole. go-git truncates and then writes, so a crash

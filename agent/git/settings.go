@@ -2,6 +2,8 @@ package git
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,17 +12,19 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	gogit "github.com/go-git/go-git/v5"
+
+	"github.com/cast-runtime/cast/internal/fault"
+	"github.com/cast-runtime/cast/internal/gitrepo"
 )
 
 // maxIncludes is git's own limit on how deep files of settings include each other.
 const maxIncludes = 10
 
-// ownSettings are the repository's. The remotes come from these alone, since the user's rules for rewriting
-// addresses go with ways of signing in that Cast does not have.
-func (r *Repo) ownSettings() settings { return r.readSettings(r.settingsFile(), 0) }
+// lockMark is in a lock that Cast holds. It runs one operation at a time, so one that it finds was left by a crash.
+const lockMark = "# Held by Cast.\n"
 
 // allSettings are the system's, the user's and the repository's, from where the git command takes them.
-func (r *Repo) allSettings() (all settings) {
+func (r *Repo) allSettings() (all gitrepo.Settings) {
 	var files []string
 	if without, _ := strconv.ParseBool(os.Getenv("GIT_CONFIG_NOSYSTEM")); !without {
 		files = append(files, cmp.Or(os.Getenv("GIT_CONFIG_SYSTEM"), "/etc/gitconfig"))
@@ -30,10 +34,10 @@ func (r *Repo) allSettings() (all settings) {
 	} else {
 		files = append(files, userFile("config"), locate("~/.gitconfig", ""))
 	}
-	for _, file := range append(files, r.settingsFile()) {
+	for _, file := range files {
 		all = append(all, r.readSettings(file, 0)...)
 	}
-	return all
+	return append(all, r.settings...)
 }
 
 func (r *Repo) settingsFile() string { return filepath.Join(r.dir, gogit.GitDirName, "config") }
@@ -60,12 +64,12 @@ func locate(name, from string) string {
 }
 
 // readSettings puts each file that is included in the place of the line that names it.
-func (r *Repo) readSettings(file string, depth int) (all settings) {
+func (r *Repo) readSettings(file string, depth int) (all gitrepo.Settings) {
 	data, _ := os.ReadFile(file) // few of them exist, and Open has read the repository's
-	for _, s := range parseSettings(string(data)) {
-		included := s.key == "path" && (s.kind == "include" || s.kind == "includeif" && r.meets(s.name, filepath.Dir(file)))
+	for _, s := range gitrepo.ParseSettings(string(data)) {
+		included := s.Key == "path" && (s.Kind == "include" || s.Kind == "includeif" && r.meets(s.Name, filepath.Dir(file)))
 		if included && depth < maxIncludes {
-			all = append(all, r.readSettings(locate(s.value, filepath.Dir(file)), depth+1)...)
+			all = append(all, r.readSettings(locate(s.Value, filepath.Dir(file)), depth+1)...)
 		} else {
 			all = append(all, s)
 		}
@@ -94,11 +98,28 @@ func (r *Repo) meets(condition, from string) bool {
 	})
 }
 
-// configure changes the repository's settings.
-func (r *Repo) configure(change func(settings) settings) error {
-	data, err := os.ReadFile(r.settingsFile())
+// configure changes the repository's settings, under the lock that the git command takes to do so.
+func (r *Repo) configure(change func(gitrepo.Settings) gitrepo.Settings) error {
+	name := r.settingsFile() + ".lock"
+	if mark, _ := os.ReadFile(name); string(mark) == lockMark {
+		_ = os.Remove(name) // if it stays, it is reported below
+	}
+	lock, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return fault.New(fault.Conflict, "the git command is changing the repository's settings; try again, or if none is running, remove .git/config.lock")
+	}
 	if err != nil {
 		return err
 	}
-	return r.replace("config", []byte(change(parseSettings(string(data))).String()))
+	defer os.Remove(name)
+	_, err = lock.WriteString(lockMark)
+	if err = errors.Join(err, lock.Close()); err != nil {
+		return err
+	}
+	data, err := os.ReadFile(r.settingsFile())
+	if err == nil {
+		err = r.replace("config", []byte(change(gitrepo.ParseSettings(string(data))).String()))
+	}
+	r.settings = r.readSettings(r.settingsFile(), 0)
+	return err
 }

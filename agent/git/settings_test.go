@@ -110,3 +110,65 @@ func TestTheUsersOwnIgnoreRulesCountAsInGit(t *testing.T) {
 		})
 	}
 }
+
+func TestSettingsThatGitAcceptsDoNotGetInTheWay(t *testing.T) {
+	for name, text := range map[string]string{
+		"rebase":           "[branch \"main\"]\nrebase = merges",
+		"a pull request":   "[branch \"fix\"]\nmerge = refs/pull/1/head",
+		"negative refspec": "[remote \"origin\"]\nfetch = ^refs/heads/wip/*",
+		"a unit":           "[pack]\nwindow = 1k",
+		"worktreeConfig":   "[extensions]\nworktreeConfig = true",
+		"sha1":             "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectFormat = sha1\npreciousObjects = true",
+		"dotted heading":   "[branch.main]\nremote = origin",
+		"one line":         "[pull] rebase = true",
+		"Latin-1":          "[alias]\nx = caf\xe9",
+		"long alias":       "[alias]\nx = \"!f() { \\\n\techo \\\"a\\\"; }; f\"\ny = !echo \\\"a\\\" \\\\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			remote, f := bare(t), committed(t)
+			f.git("remote", "add", "origin", remote.dir)
+			f.write(".git/config", f.read(".git/config")+text+"\n")
+			f.git("status")
+			f.commit("a", "1")
+			must(t, f.repo().Push(t.Context(), "", Credentials{}))
+			must(t, f.repo().Fetch(t.Context(), "", Credentials{}))
+			equal(t, remote.git("rev-parse", "main"), f.git("rev-parse", "HEAD"))
+			equal(t, strings.Contains(f.read(".git/config"), text), true)
+		})
+	}
+}
+
+func TestARepositoryThatWouldBeMisreadIsRefused(t *testing.T) {
+	sparse, sha256 := committed(t, "docs/a", "1"), newFolder(t)
+	sparse.git("sparse-checkout", "set", "other")
+	sha256.git("init", "--object-format=sha256")
+	for _, f := range []folder{sparse, sha256} {
+		_, err := Open(f.dir)
+		refused(t, err, fault.Conflict, "use the git command")
+	}
+	sparse.git("sparse-checkout", "disable")
+	sparse.commit("a", "1")
+}
+
+func TestSettingsAreLeftAloneWhileGitChangesThem(t *testing.T) {
+	f := committed(t)
+	before := f.read(".git/config")
+	f.write(".git/config.lock", "[core]\n")
+	refused(t, f.repo().SetRemote("", "/a"), fault.Conflict, "config.lock")
+	equal(t, f.read(".git/config")+f.read(".git/config.lock"), before+"[core]\n")
+
+	f.write(".git/config.lock", lockMark) // as a crash leaves it
+	must(t, f.repo().SetRemote("", "/a"))
+	f.git("remote", "set-url", "origin", "/b")
+}
+
+func TestARemoteStaysWhereItsCredentialsWereChosenFor(t *testing.T) {
+	first, second, f := bare(t), bare(t), committed(t)
+	f.git("remote", "add", "origin", first.dir)
+	repo := f.repo()
+	remote, err := repo.PushRemote("")
+	must(t, err)
+	f.git("remote", "set-url", "origin", second.dir)
+	must(t, repo.Push(t.Context(), "", Credentials{}))
+	equal(t, []string{remote.URL, first.git("branch"), second.git("branch")}, []string{first.dir, "main", ""})
+}

@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/rsa"
@@ -50,20 +51,23 @@ func serveSSH(t *testing.T, config *ssh.ServerConfig) string {
 	return listener.Addr().String()
 }
 
+func newKey(t *testing.T, seed byte) (string, ssh.Signer) {
+	private := ed25519.NewKeyFromSeed(append(make([]byte, 31), seed))
+	block, err := ssh.MarshalPrivateKey(private, "")
+	must(t, err)
+	signer, err := ssh.NewSignerFromKey(private)
+	must(t, err)
+	return string(pem.EncodeToMemory(block)), signer
+}
+
+// scanned is what ssh-keyscan prints for a host.
+func scanned(host ssh.Signer) string {
+	return "# example.com:22 SSH-2.0\nexample.com " + string(ssh.MarshalAuthorizedKey(host.PublicKey()))
+}
+
 func TestSigningInOverSSH(t *testing.T) {
-	newKey := func(seed byte) (string, ssh.Signer) {
-		private := ed25519.NewKeyFromSeed(append(make([]byte, 31), seed))
-		block, err := ssh.MarshalPrivateKey(private, "")
-		must(t, err)
-		signer, err := ssh.NewSignerFromKey(private)
-		must(t, err)
-		return string(pem.EncodeToMemory(block)), signer
-	}
-	scanned := func(host ssh.Signer) string {
-		return "# example.com:22 SSH-2.0\nexample.com " + string(ssh.MarshalAuthorizedKey(host.PublicKey()))
-	}
-	key, user := newKey(1)
-	otherKey, host := newKey(2)
+	key, user := newKey(t, 1)
+	otherKey, host := newKey(t, 2)
 	private, err := rsa.GenerateKey(rand.Reader, 1024)
 	must(t, err)
 	anyHash, err := ssh.NewSignerFromKey(private)
@@ -97,4 +101,30 @@ func TestSigningInOverSSH(t *testing.T) {
 	tree, err := Clone(t.Context(), Source{URL: address}, Credentials{Key: key, HostKey: scanned(rsaHost)})
 	must(t, err)
 	equal(t, tree, ours.tree())
+}
+
+func TestASilentSSHHostIsGivenUp(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	key, signer := newKey(t, 1)
+	f, address, credentials := committed(t), "ssh://"+listener.Addr().String()+"/a.git", Credentials{Key: key, HostKey: scanned(signer)}
+	must(t, f.repo().SetRemote("", address))
+	for _, exchange := range []func(context.Context) error{
+		func(ctx context.Context) error { return f.repo().Push(ctx, "", credentials) },
+		func(ctx context.Context) error { return f.repo().Fetch(ctx, "", credentials) },
+		func(ctx context.Context) error { _, err := Clone(ctx, Source{URL: address}, credentials); return err },
+	} {
+		ctx, cancel := context.WithCancel(t.Context())
+		ended := make(chan error, 1)
+		go func() { ended <- exchange(ctx) }()
+		connection, err := listener.Accept()
+		must(t, err)
+		_, err = connection.Read(make([]byte, 1)) // the handshake has begun
+		must(t, err)
+		cancel()
+		equal(t, <-ended, context.Canceled)
+		_, _ = io.Copy(io.Discard, connection) // until the client has hung up
+		must(t, connection.Close())
+	}
 }

@@ -1,4 +1,4 @@
-// Package gitauth turns a remote's credentials into go-git's way of signing in.
+// Package gitauth turns a remote's credentials into go-git's way of signing in, and bounds its ssh connections.
 package gitauth
 
 import (

@@ -14,6 +14,7 @@ import (
 	gogit "github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/cast-runtime/cast/internal/gitrepo"
 	"github.com/cast-runtime/cast/internal/jsonx"
 	"github.com/cast-runtime/cast/internal/spec"
 )
@@ -85,7 +86,7 @@ func open(job Job, out io.Writer) (*repository, error) {
 	if _, err := os.Stat(dir); err != nil {
 		return nil, fmt.Errorf("there is no folder %s", dir)
 	}
-	repo, err := gogit.PlainOpenWithOptions("./"+dir, &gogit.PlainOpenOptions{EnableDotGitCommonDir: true})
+	repo, err := gitrepo.Open(dir)
 	if errors.Is(err, gogit.ErrRepositoryNotExists) {
 		if job.Tool != "git_add" {
 			return nil, fmt.Errorf("%q is not the top of a git repository; set repo to one, or start one with git_add", dir)
