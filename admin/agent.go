@@ -49,7 +49,7 @@ type agentView struct {
 }
 
 type folderView struct {
-	State  string  `json:"state" enum:"current,invalid,behind" doc:"Invalid: it has edits that are not live. Behind: it cannot be written."`
+	State  string  `json:"state" enum:"current,invalid,behind" doc:"Invalid: it has edits that are not live. Behind: it differs from the head, and cannot be written."`
 	Errors []cause `json:"errors,omitzero" doc:"What is wrong with its edits."`
 }
 

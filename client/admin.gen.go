@@ -395,7 +395,7 @@ type FilledPrompt struct {
 type FolderState struct {
 	// What is wrong with its edits.
 	Errors []Cause `json:"errors,omitzero"`
-	// Invalid: it has edits that are not live. Behind: it cannot be written.
+	// Invalid: it has edits that are not live. Behind: it differs from the head, and cannot be written.
 	State string `json:"state"`
 }
 

@@ -82,6 +82,15 @@ func TestBrokenEditsAreKeptBeforeTheyAreReplaced(t *testing.T) {
 	}
 }
 
+func TestUndoDoesNotPassOverAnEditThatCannotBeRead(t *testing.T) {
+	needsCheckout(t)
+	r := start(t, casttest.Options{Config: spaced})
+	r.ok("PATCH /agent", object{"description": "second"})
+	r.save(".castignore", strings.Repeat("a rule\n", 2000))
+	contains(t, r.must(http.StatusUnprocessableEntity, "POST /undo", nil).Body, ".castignore")
+	equal(t, r.get("/agent", "config.description"), "second")
+}
+
 func TestUndoSnapshotsTheDiskFirst(t *testing.T) {
 	needsCheckout(t)
 	r := start(t, casttest.Options{})

@@ -29,7 +29,10 @@ func (c *Control) Name(ctx context.Context, terms Terms, name string) (Snapshot,
 func (c *Control) Undo(ctx context.Context, terms Terms, steps int) (Outcome, error) {
 	return c.advance(ctx, terms, func(*agent.Definition) (step, error) {
 		rejected := 0
-		if c.folder.rejected != nil && c.folder.seen != nil && c.folder.rejectedAt == c.head.Revision {
+		if c.folder.rejected != nil && c.folder.rejectedAt == c.head.Revision {
+			if c.folder.seen == nil {
+				return step{}, c.folder.rejected // what cannot be read cannot be kept in a snapshot, and so is not written over
+			}
 			rejected = 1
 		}
 		return c.move(ctx, kindUndo, steps, c.head.Undoable()+rejected, c.head.position-steps+rejected)

@@ -55,7 +55,14 @@ func (a *app) warnOfFolder(agent client.Agent) {
 		a.Warnf("the folder of %s has edits that are not valid, so the agent stays at its last good revision.", agent.Name)
 	}
 	for _, e := range agent.Folder.Errors {
-		a.Notef("  %s:%d: %s; %s", e.File, e.Line, strings.TrimSpace(e.Field+" "+e.Message), e.Fix)
+		text := e.File
+		if e.Line > 0 {
+			text += fmt.Sprint(":", e.Line)
+		}
+		if text += ": " + strings.TrimSpace(e.Field+" "+e.Message); e.Fix != "" {
+			text += "; " + e.Fix
+		}
+		a.Notef("  %s", text)
 	}
 }
 

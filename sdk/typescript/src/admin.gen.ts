@@ -358,7 +358,7 @@ export interface FilledPrompt {
 export interface FolderState {
   /** What is wrong with its edits. */
   errors?: Array<Cause>;
-  /** Invalid: it has edits that are not live. Behind: it cannot be written. */
+  /** Invalid: it has edits that are not live. Behind: it differs from the head, and cannot be written. */
   state: "current" | "invalid" | "behind";
 }
 
