@@ -13,6 +13,7 @@ import (
 	"github.com/cast-runtime/cast/client"
 	"github.com/cast-runtime/cast/internal/fault"
 	"github.com/cast-runtime/cast/internal/jsonx"
+	"github.com/cast-runtime/cast/internal/web"
 )
 
 // Relay passes a request on to a path, still escaped, of a deployment whose host keeps it private. The token must
@@ -42,7 +43,7 @@ func (m *Manager) Relay(w http.ResponseWriter, request *http.Request, id, path, 
 	}
 	isCard := path == "/.well-known/agent-card.json" || path == "/.well-known/agent.json"
 	(&httputil.ReverseProxy{
-		Transport: route.Transport,
+		Transport: web.Relaying(route.Transport),
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.Out.URL.Path, _ = url.PathUnescape(path) // it has been parsed once already
 			p.Out.URL.RawPath = path

@@ -14,12 +14,13 @@ import (
 
 	ct "github.com/cast-runtime/cast/internal/casttest"
 	"github.com/cast-runtime/cast/internal/mcptest"
+	"github.com/cast-runtime/cast/internal/web"
 )
 
 // balance returns an administrator whose requests go to each replica in turn.
 func balance(t *testing.T, replicas []*ct.Agent) ct.Client {
 	var requests atomic.Int64
-	front := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+	front := httptest.NewServer(&httputil.ReverseProxy{Transport: web.Relaying(nil), Rewrite: func(r *httputil.ProxyRequest) {
 		target, _ := url.Parse(replicas[int(requests.Add(1))%len(replicas)].URL)
 		r.SetURL(target)
 	}})

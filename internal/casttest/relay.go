@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"sync/atomic"
 	"testing"
+
+	"github.com/cast-runtime/cast/internal/web"
 )
 
 // Relay is a poor network in front of a server. It keeps its address when the server is restarted.
@@ -23,7 +25,7 @@ func NewRelay(t testing.TB, target string) *Relay {
 	r.PointAt(target)
 	front := httptest.NewServer(&httputil.ReverseProxy{
 		Rewrite:      func(p *httputil.ProxyRequest) { p.SetURL(r.target.Load()) },
-		Transport:    &http.Transport{DisableKeepAlives: true},
+		Transport:    web.Relaying(&http.Transport{DisableKeepAlives: true}),
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
 		ModifyResponse: func(response *http.Response) error {
 			if response.Header.Get("Content-Type") == "text/event-stream" {

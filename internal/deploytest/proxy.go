@@ -4,6 +4,8 @@ import (
 	"io"
 	"net/http/httputil"
 	"net/url"
+
+	"github.com/cast-runtime/cast/internal/web"
 )
 
 // Join copies both ways, as a tunnel does, until either end is done, and closes both.
@@ -19,7 +21,7 @@ func Join(a, b io.ReadWriteCloser) {
 // Proxy passes requests on to a host and port.
 func (w *World) Proxy(address string) *httputil.ReverseProxy {
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
-	proxy.Transport, proxy.BufferPool = &w.transport, smallBuffers{}
+	proxy.Transport, proxy.BufferPool = web.Relaying(&w.transport), smallBuffers{}
 	return proxy
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cast-runtime/cast/internal/browsertest"
 	ct "github.com/cast-runtime/cast/internal/casttest"
+	"github.com/cast-runtime/cast/internal/web"
 )
 
 func TestFilesAreServedUnderThePolicy(t *testing.T) {
@@ -38,7 +39,9 @@ func TestTheFirstMinuteBehindAPathPrefix(t *testing.T) {
 		Env:   map[string]string{"OPENROUTER_API_KEY": ""},
 	})
 	target, _ := url.Parse(a.URL)
-	proxy := http.StripPrefix("/agents/one", httputil.NewSingleHostReverseProxy(target))
+	forward := httputil.NewSingleHostReverseProxy(target)
+	forward.Transport = web.Relaying(nil)
+	proxy := http.StripPrefix("/agents/one", forward)
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ct.Contains(t, "a request", r.RequestURI, "/agents/one/")
 		ct.Lacks(t, "a request", r.RequestURI, ct.AdminToken, ct.ModelKey)
