@@ -108,7 +108,7 @@ export class Conversation {
       body: { ...message, session: this.session }, headers: { "Idempotency-Key": key }, signal: this.view.signal,
     }));
     /** @type {API.StartEvent | undefined} */
-    const start = (await stream.next()).value;
+    const start = (await stream.next().catch(() => null))?.value;
     if (start?.type !== "start") throw new Error("The connection was lost. Send the message again: it will be answered only once.");
     if (!this.session) {
       fill(this.#list);
