@@ -34,7 +34,7 @@ func TestAPassiveServerTakesADecisionAndLeavesTheWork(t *testing.T) {
 func TestAPassiveServerStartsBesideAnInvalidEditAndRunsNothing(t *testing.T) {
 	dbtest.SQLiteOnly(t, "cast starts passive servers on SQLite only")
 	for file, text := range map[string]string{
-		"agent.yaml":  ct.Definition + "modle: echo\n",
+		"agent.yaml":  ct.Definition + "modal: echo\n",
 		".castignore": strings.Repeat("a\n", 1001), // with which the folder cannot even be read
 	} {
 		t.Run(file, func(t *testing.T) {

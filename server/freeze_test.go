@@ -35,7 +35,7 @@ func TestAFrozenAgentServesOnlyBackupsAndItsRunsGoOnAfterAThaw(t *testing.T) {
 func TestAnInvalidEditSurvivesAFreezeAndAThaw(t *testing.T) {
 	dbtest.SQLiteOnly(t, "replicas take no edits from the folder")
 	a := ct.Start(t, ct.Options{})
-	ct.WriteFiles(t, a.Dir, map[string]string{"agent.yaml": ct.Definition + "modle: echo\n"})
+	ct.WriteFiles(t, a.Dir, map[string]string{"agent.yaml": ct.Definition + "modal: echo\n"})
 	a.Admin.Must(204, "PUT", "/admin/freeze", nil)
 	a.Admin.Must(204, "DELETE", "/admin/freeze", nil)
 	ct.Equal(t, "the folder", a.Admin.Must(200, "GET", "/admin/agent", nil).Get("folder.state").Str, "invalid")

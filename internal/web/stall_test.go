@@ -55,7 +55,7 @@ func TestOnlyAResponseThatGetsNoFurtherIsCut(t *testing.T) {
 		for slow := ask(); err == nil; _, err = io.CopyN(&got, slow, 10_000) {
 			time.Sleep(web.StallLimit - time.Second)
 		}
-		if err != io.EOF || <-written != nil || !bytes.Equal(got.Bytes(), body) {
+		if !errors.Is(err, io.EOF) || <-written != nil || !bytes.Equal(got.Bytes(), body) {
 			t.Fatalf("a slow reader got %d bytes of a late answer, and then: %v", got.Len(), err)
 		}
 
