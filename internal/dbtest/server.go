@@ -75,8 +75,9 @@ func launch(fsync string) (_ *Server, err error) {
 	if err := errors.Join(s.findOwner(), s.findPort()); err != nil {
 		return nil, err
 	}
-	s.janitor = s.command("/bin/sh", "-c", `cat; "$0" -D "$1" -m immediate stop; rm -rf "$1"`, filepath.Join(s.bin, "pg_ctl"), s.dir)
-	s.janitor.SysProcAttr.Setsid = true // as the server has, so that nothing which ends the test's session parts the two
+	// It does without the PATH, which a test may have changed.
+	s.janitor = s.command("/bin/sh", "-c", `read -r _; "$0" -D "$1" -m immediate stop; command -p rm -rf "$1"`, filepath.Join(s.bin, "pg_ctl"), s.dir)
+	s.janitor.SysProcAttr.Setpgid = true // so that it outlives a ^C
 	if s.alive, err = s.janitor.StdinPipe(); err != nil {
 		return nil, err
 	}
