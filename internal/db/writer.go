@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 
 	"github.com/cast-runtime/cast/internal/fault"
@@ -68,6 +69,8 @@ func (w *writer) serve() {
 		}
 		w.settle(batch)
 		clear(batch)
+		// Those just answered are queued behind this goroutine, and the next commit would keep them waiting in SQLite.
+		runtime.Gosched()
 	}
 }
 
