@@ -54,7 +54,7 @@ func run() error {
 		// The servers take turns at each workload, so that a busy spell slows them alike.
 		for _, w := range chosen {
 			log.Printf("run %d of %d: %s", i+1, *runs, w.name)
-			for _, arg := range flag.Args() {
+			for _, arg := range slices.Repeat(flag.Args(), w.repeats) {
 				s := parseSubject(arg)
 				got, err := measure(s, w, modelURL, *scale)
 				if err != nil {
