@@ -38,14 +38,18 @@ generate:
 run: build
 	$(BIN)/cast-runtime
 
-# The suites that run on both databases.
-ON_POSTGRES = ./internal/db ./memory/... ./engine ./control/... ./a2a ./admin
+# The suites that run on both databases, the slowest first.
+ON_POSTGRES = ./engine ./admin ./control/... ./a2a ./memory/... ./internal/db
+
+# Many tests mostly wait, so one more package runs at a time than there are cores. Vetting is left to `make lint`, and
+# the race detector would sleep for a second at each exit.
+TEST = GORACE=atexit_sleep_ms=0 go test -race -vet=off -count=1 -p $$(($$(getconf _NPROCESSORS_ONLN) + 1))
 
 # go test hides the reasons for skips, so internal/prereq lists what was missing in a file. No result
 # is reused, since go test cannot see that the image has changed.
 test:
-	@missing=$$(mktemp); export CAST_TEST_MISSING=$$missing; go test -race -count=1 ./...; status=$$?; \
-	echo "On PostgreSQL:"; CAST_TEST_DATABASE=postgres go test -race -count=1 $(ON_POSTGRES) || status=1; \
+	@missing=$$(mktemp); export CAST_TEST_MISSING=$$missing; $(TEST) ./...; status=$$?; \
+	echo "On PostgreSQL:"; CAST_TEST_DATABASE=postgres $(TEST) $(ON_POSTGRES) || status=1; \
 	sort -u $$missing | sed 's/^/SOME TESTS DID NOT RUN: /'; rm $$missing; exit $$status
 
 # Calls, and so pays, each provider whose key is set.
