@@ -10,8 +10,9 @@ import (
 // StallLimit is how long a client may leave a response, a stream or a socket unread before it is dropped.
 const StallLimit = time.Minute
 
-// stallChecks is how often within that time a write that waits looks at whether it has got further.
-const stallChecks = 12
+// stallChecks is how often within that time a write that waits looks at whether it has got further. The first
+// looks find room in the kernel's buffers though nobody reads, so they have to come soon.
+const stallChecks = 60
 
 // DropStalled returns a listener on whose connections a write fails once it has got no further for [StallLimit].
 // Unlike [net/http.Server.WriteTimeout], that cuts neither a slow download nor a long wait for an answer.
